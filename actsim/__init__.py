@@ -1,0 +1,1 @@
+"""Does the loop work with the actuator that you can really buy?"""

@@ -1,0 +1,1 @@
+"""Turns expression graphs into machine code and runs it. Knows nothing of actuators or vehicles."""

@@ -1,0 +1,158 @@
+"""Numbers written with a unit, such as `25 ms` or `60 deg/s`.
+
+A units library would cost more to import than a whole run takes, and would treat an angle as a plain number.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from actsim.errors import shown
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A multiple of a product of powers of the metre, kilogram, second, ampere and radian."""
+
+    scale: float
+    powers: tuple[int, ...]
+
+    def times(self, other: "Unit", exponent: int = 1) -> "Unit":
+        powers = tuple(own + exponent * added for own, added in zip(self.powers, other.powers, strict=True))
+        return Unit(self.scale * other.scale**exponent, powers)
+
+
+def _unit(scale: float = 1.0, m: int = 0, kg: int = 0, s: int = 0, a: int = 0, rad: int = 0) -> Unit:
+    return Unit(scale, (m, kg, s, a, rad))
+
+
+STANDARD_GRAVITY_M_S2 = 9.80665
+_PREFIXES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "c": 1e-2, "k": 1e3, "M": 1e6}
+_PREFIXABLE = {
+    "m": _unit(m=1),
+    "g": _unit(1e-3, kg=1),
+    "s": _unit(s=1),
+    "A": _unit(a=1),
+    "rad": _unit(rad=1),
+    "Hz": _unit(s=-1),
+    "N": _unit(m=1, kg=1, s=-2),
+    "gf": _unit(STANDARD_GRAVITY_M_S2 / 1000, m=1, kg=1, s=-2),
+    "Ns": _unit(m=1, kg=1, s=-1),
+    "Nm": _unit(m=2, kg=1, s=-2),
+    "Nms": _unit(m=2, kg=1, s=-1),
+    "W": _unit(m=2, kg=1, s=-3),
+    "Pa": _unit(m=-1, kg=1, s=-2),
+    "V": _unit(m=2, kg=1, s=-3, a=-1),
+    "Vs": _unit(m=2, kg=1, s=-2, a=-1),
+    "ohm": _unit(m=2, kg=1, s=-3, a=-2),
+    "H": _unit(m=2, kg=1, s=-2, a=-2),
+}
+_UNITS = {
+    **{
+        prefix + name: Unit(factor * unit.scale, unit.powers)
+        for prefix, factor in _PREFIXES.items()
+        for name, unit in _PREFIXABLE.items()
+    },
+    **_PREFIXABLE,
+    "1": _unit(),
+    "%": _unit(0.01),
+    "min": _unit(60, s=1),
+    "h": _unit(3600, s=1),
+    "deg": _unit(math.pi / 180, rad=1),
+    "rev": _unit(math.tau, rad=1),
+    "rpm": _unit(math.tau / 60, s=-1, rad=1),
+    "krpm": _unit(1000 * math.tau / 60, s=-1, rad=1),
+    "in": _unit(0.0254, m=1),
+    "ft": _unit(0.3048, m=1),
+    "lb": _unit(0.45359237, kg=1),
+    "lbf": _unit(0.45359237 * STANDARD_GRAVITY_M_S2, m=1, kg=1, s=-2),
+}
+_UNITS |= {
+    spelling: _UNITS[name]
+    for name, spellings in {
+        "s": "sec secs second seconds",
+        "ms": "msec millis millisecond milliseconds",
+        "us": "usec micros microsecond microseconds",
+        "deg": "degree degrees",
+        "rad": "radian radians",
+        "rpm": "RPM",
+        "Hz": "hz",
+        "ohm": "Ohm ohms",
+    }.items()
+    for spelling in spellings.split()
+}
+_SYMBOLS = str.maketrans({"µ": "u", "μ": "u", "°": "deg", "Ω": "ohm", "\u2126": "ohm", "²": "^2", "³": "^3", "−": "-"})
+_FACTOR = re.compile(r"([A-Za-z%]+|1)(?:\^?(-?[1-9]))?")
+_QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.ASCII)
+_ANGULAR_FREQUENCY = _unit(s=-1, rad=1)
+
+
+@lru_cache(maxsize=256)
+def parse_unit(text: str) -> Unit | None:
+    """The unit that a text such as `N*m*s/rad` names, or None if it is only a label."""
+    if len(text) > 40:
+        return None
+    unit = _unit()
+    for index, group in enumerate(text.translate(_SYMBOLS).split("/")):
+        for factor in filter(None, re.split(r"[\s*·⋅.()]+", group)):
+            match = _FACTOR.fullmatch(factor)
+            if not match or match[1] not in _UNITS:
+                return None
+            unit = unit.times(_UNITS[match[1]], int(match[2] or 1) * (-1 if index else 1))
+    return unit if 0 < unit.scale < math.inf else None
+
+
+def same_unit(first: str, second: str) -> bool:
+    """Whether two spellings mean the very same unit: `Nm` and `N*m` do, `deg` and `rad` do not."""
+    one, other = parse_unit(first), parse_unit(second)
+    if one is None or other is None:
+        return first == second
+    return one.powers == other.powers and math.isclose(one.scale, other.scale)
+
+
+def conversion_factor(given: str, wanted: str | None, frequency: bool = False) -> float | None:
+    """What turns a number in `given` into one in `wanted` (SI, if None); None if they measure different things.
+
+    A `frequency` in rad/s may also be given in Hz or 1/s.
+    """
+    if given == wanted:
+        return 1.0
+    source = parse_unit(given)
+    if source is None:
+        return None
+    if wanted is None:
+        return source.scale
+    if frequency and source.powers == _UNITS["Hz"].powers:
+        source = Unit(source.scale * (math.tau if "hz" in given.lower() else 1), _ANGULAR_FREQUENCY.powers)
+    target = parse_unit(wanted)
+    return source.scale / target.scale if target and target.powers == source.powers else None
+
+
+def parse_quantity(text: str, wanted: str | None, frequency: bool = False) -> float:
+    """The number that a text gives, in the wanted unit. Raises ValueError with the cause and the fix."""
+    cleaned = " ".join(text.replace("−", "-").split())
+    if re.match(r"[-+]?[\d.]*\d,\d", cleaned):
+        raise ValueError(
+            f"found {shown(text)}, which has a decimal comma or a thousands separator. "
+            "Write decimals with a point, and no separators."
+        )
+    match = _QUANTITY.fullmatch(cleaned)
+    if not match:
+        raise ValueError(f"found {shown(text)}, which is not a finite number. Write one such as 0.25 or 1e-3.")
+    number, given = float(match[1]), match[2]
+    if not given:
+        return number
+    if wanted is None and "hz" in given.lower():
+        raise ValueError(f"found {shown(text)}, but here Hz could mean 1/s or 2π rad/s. Write one of those.")
+    factor = None if given[0] == "." or given.isdigit() else conversion_factor(given, wanted, frequency)
+    if factor is None:
+        cause = "does not fit here" if parse_unit(given) and not given.isdigit() else "is not a known unit"
+        fix = f"Give the value in {wanted}, or as a plain number." if wanted else "Give a plain number."
+        raise ValueError(f"found {shown(text)}, but {shown(given)} {cause}. {fix}")
+    # Decimal prefixes are applied in decimal, so that `9 ms` and 0.009 are the same float.
+    decades = round(math.log10(factor))
+    if math.isclose(factor, 10.0**decades) and math.isfinite(number):
+        digits, _, exponent = match[1].lower().partition("e")
+        return float(f"{digits}e{int(exponent or 0) + decades}")
+    return number * factor
