@@ -128,7 +128,7 @@ def _solve(a: Stack, b: Stack) -> Stack:
     a, b = np.ldexp(a, shift), np.ldexp(b, shift)
     x = or_nan(np.linalg.solve, a, b)
     # One refinement makes up for pivots that badly scaled columns misled.
-    return x + or_nan(np.linalg.solve, a, b - a @ x)
+    return np.asarray(x + or_nan(np.linalg.solve, a, b - a @ x))
 
 
 def pinv(a: Stack) -> Stack:

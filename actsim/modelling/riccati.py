@@ -136,7 +136,7 @@ def _from_sign(design: _Design) -> Stack:
     """The columns of [I; P] span the stable subspace, which sign(H) + I sends to zero."""
     states = design.a.shape[1]
     projector = _sign(design.hamiltonian()) + np.eye(2 * states)
-    triangle = np.linalg.qr(np.roll(projector, states, axis=2), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.roll(projector, states, axis=2), mode="r"))
     return _symmetric(or_nan(np.linalg.solve, triangle[:, :states, :states], -triangle[:, :states, states:]))
 
 
