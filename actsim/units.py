@@ -84,6 +84,8 @@ _UNITS |= {
 }
 _SYMBOLS = str.maketrans({"µ": "u", "μ": "u", "°": "deg", "Ω": "ohm", "\u2126": "ohm", "²": "^2", "³": "^3", "−": "-"})
 _FACTOR = re.compile(r"([A-Za-z%]+|1)(?:\^?(-?[1-9]))?")
+_TOKEN = re.compile(r"[/()]|[^\s*·⋅./()]+")
+_DANGLING_OPERATOR = re.compile(r"^[*·⋅.]|[*·⋅/]$|/\s*/")
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.ASCII)
 _ANGULAR_FREQUENCY = _unit(s=-1, rad=1)
 
@@ -91,16 +93,24 @@ _ANGULAR_FREQUENCY = _unit(s=-1, rad=1)
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> Unit | None:
     """The unit that a text such as `N*m*s/rad` names, or None if it is only a label."""
-    if len(text) > 40:
+    spelled = text.translate(_SYMBOLS).strip()
+    if len(text) > 40 or _DANGLING_OPERATOR.search(spelled):
         return None
     unit = _unit()
-    for index, group in enumerate(text.translate(_SYMBOLS).split("/")):
-        for factor in filter(None, re.split(r"[\s*·⋅.()]+", group)):
-            match = _FACTOR.fullmatch(factor)
-            if not match or match[1] not in _UNITS:
-                return None
-            unit = unit.times(_UNITS[match[1]], int(match[2] or 1) * (-1 if index else 1))
-    return unit if 0 < unit.scale < math.inf else None
+    # One sign for each open bracket. A slash puts all that follows it, within its bracket, below the line.
+    outer_signs, sign = [1], 1
+    for token in _TOKEN.findall(spelled):
+        if token == "/":
+            sign = -outer_signs[-1]
+        elif token == "(":
+            outer_signs.append(sign)
+        elif token == ")" and len(outer_signs) > 1:
+            sign = outer_signs.pop()
+        elif (match := _FACTOR.fullmatch(token)) and match[1] in _UNITS:
+            unit = unit.times(_UNITS[match[1]], int(match[2] or 1) * sign)
+        else:
+            return None
+    return unit if len(outer_signs) == 1 and 0 < unit.scale < math.inf else None
 
 
 def same_unit(first: str, second: str) -> bool:
@@ -132,27 +142,36 @@ def conversion_factor(given: str, wanted: str | None, frequency: bool = False) -
 def parse_quantity(text: str, wanted: str | None, frequency: bool = False) -> float:
     """The number that a text gives, in the wanted unit. Raises ValueError with the cause and the fix."""
     cleaned = " ".join(text.replace("−", "-").split())
-    if re.match(r"[-+]?[\d.]*\d,\d", cleaned):
+    if re.match(r"[-+]?[\d.]*,\d", cleaned):
         raise ValueError(
             f"found {shown(text)}, which has a decimal comma or a thousands separator. "
             "Write decimals with a point, and no separators."
         )
     match = _QUANTITY.fullmatch(cleaned)
-    if not match:
+    number = _scaled(match[1], _written_factor(text, match[2], wanted, frequency)) if match else math.nan
+    if not math.isfinite(number):
         raise ValueError(f"found {shown(text)}, which is not a finite number. Write one such as 0.25 or 1e-3.")
-    number, given = float(match[1]), match[2]
+    return number
+
+
+def _written_factor(text: str, given: str, wanted: str | None, frequency: bool) -> float:
     if not given:
-        return number
+        return 1.0
     if wanted is None and "hz" in given.lower():
         raise ValueError(f"found {shown(text)}, but here Hz could mean 1/s or 2π rad/s. Write one of those.")
-    factor = None if given[0] == "." or given.isdigit() else conversion_factor(given, wanted, frequency)
+    factor = None if given.isdigit() else conversion_factor(given, wanted, frequency)
     if factor is None:
         cause = "does not fit here" if parse_unit(given) and not given.isdigit() else "is not a known unit"
         fix = f"Give the value in {wanted}, or as a plain number." if wanted else "Give a plain number."
         raise ValueError(f"found {shown(text)}, but {shown(given)} {cause}. {fix}")
+    return factor
+
+
+def _scaled(written: str, factor: float) -> float:
+    number = float(written)
     # Decimal prefixes are applied in decimal, so that `9 ms` and 0.009 are the same float.
     decades = round(math.log10(factor))
-    if math.isclose(factor, 10.0**decades) and math.isfinite(number):
-        digits, _, exponent = match[1].lower().partition("e")
+    if math.isclose(factor, 10.0**decades) and 0 < abs(number) < math.inf:
+        digits, _, exponent = written.lower().partition("e")
         return float(f"{digits}e{int(exponent or 0) + decades}")
     return number * factor

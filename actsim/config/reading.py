@@ -26,7 +26,7 @@ def read_document(source: str | os.PathLike[str] | Mapping[str, Any]) -> Documen
         return Document(plain_copy(source, builder), builder.file, Path.cwd(), builder.places, builder.problems)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"found {shown(source)} for a config. Give the path of a file, or a dict.")
-    path = None if source == "-" else Path(source)
+    path = None if os.fspath(source) == "-" else Path(source)
     file = STDIN_SOURCE if path is None else os.fspath(source)
     tree, builder = _parse(_read_text(path, file), file)
     if tree is None:

@@ -89,6 +89,8 @@ def explain_syntax_error(text: str, complaint: str, line: int, context_line: int
     line, context_line = (min(each, len(lines) - text.endswith("\n")) for each in (line, context_line))
     if "tab character" in complaint or _TAB_INDENTATION.match(lines[line - 1]):
         return _TAB_MESSAGE, line
+    if lines[line - 1].startswith("```"):
+        return "found a Markdown code fence. Delete the lines that start with ```.", line
     if "expected ':'" in complaint or "quoted scalar" in complaint:
         line = context_line
     # Unquoted text runs on, so the parser stops one line after the slip.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from actsim.config import slips
-from actsim.config.tree_builder import MAX_ALIASED_VALUES, TreeBuilder, unquoted_value
+from actsim.config.tree_builder import MAX_ALIASED_VALUES, MAX_NESTING, TreeBuilder, unquoted_value
 from actsim.errors import InputError, KeyPath, shown
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -41,6 +41,9 @@ def read_yaml(text: str, builder: TreeBuilder) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context_line = error.context_mark.line + 1 if error.context_mark else line
+        # Some builds of the parser look ahead and meet their own, higher limit first.
+        if "nesting depth" in str(error.problem):
+            builder.check_nesting(MAX_NESTING + 1, (), line)
         complaint = " ".join(filter(None, (error.problem, error.context)))
         message, line = slips.explain_syntax_error(text, complaint, line, context_line)
         raise YamlSyntaxError(*builder.problems, builder.problem(message, line=line)) from None
