@@ -66,8 +66,11 @@ def _children(value: Any) -> Any:
     return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
-def _measure(value: Any) -> _Anchored:
-    parts = [_measure(child) for child in _children(value)]
+def _measure(value: Any, known: dict[int, _Anchored]) -> _Anchored:
+    """The size of a value once expanded. `known` holds, by identity, the values that aliases have used so far."""
+    if id(value) in known:
+        return known[id(value)]
+    parts = [_measure(child, known) for child in _children(value)]
     own_size = 1 + (len(value) // _CHARACTERS_PER_VALUE if isinstance(value, str) else 0)
     levels = isinstance(value, dict | list) + max((part.levels for part in parts), default=0)
     return _Anchored(value, own_size + sum(part.size for part in parts), levels)
@@ -84,7 +87,7 @@ class _YamlReader:
         self.events = events
         self.builder = builder
         self.anchors: dict[str, Any] = {}
-        self.measured: dict[str, _Anchored] = {}
+        self.measured: dict[int, _Anchored] = {}
         self.aliased_values = 0
 
     def document(self) -> Any:
@@ -116,7 +119,6 @@ class _YamlReader:
             value = self.tagged(event, value, path)
         if event.anchor:
             self.anchors[event.anchor] = value
-            self.measured.pop(event.anchor, None)
         return value
 
     def unquoted_text(self, event: Any, path: KeyPath) -> str:
@@ -142,9 +144,8 @@ class _YamlReader:
         if name not in self.anchors:
             cause = f"the alias {shown('*' + name)} has no anchor before it, or lies inside its own anchor (a cycle)"
             raise self.builder.refusal(f"{cause}. Define the anchor in full first, or write the value out.", path, line)
-        if name not in self.measured:
-            self.measured[name] = _measure(self.anchors[name])
-        value, size, levels = self.measured[name]
+        value, size, levels = measured = _measure(self.anchors[name], self.measured)
+        self.measured[id(value)] = measured
         self.aliased_values += size
         if self.aliased_values > MAX_ALIASED_VALUES:
             message = f"alias expansion passes the limit of {MAX_ALIASED_VALUES:,} values. Use fewer nested aliases."
