@@ -1,0 +1,121 @@
+"""A log: chosen columns on one time axis."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from actsim.errors import InputError, shown
+from actsim.logs.reading import read_table
+from actsim.logs.roles import choose_columns
+from actsim.logs.samples import Samples
+from actsim.logs.source import Source, refusal
+from actsim.logs.table import Column, Floats
+from actsim.logs.timebase import seconds_of
+from actsim.units import conversion_factor
+
+_WINDOW_SLACK_S = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Finite samples at strictly increasing times, counted from the log's first row even if a window starts later."""
+
+    time_s: Floats
+    values: dict[str, Floats]
+    units: dict[str, str | None]
+    chosen: dict[str, str]
+    """The column of each role, and of "time" unless a sample period was given."""
+    dropped_rows: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def read_log(
+    source: Source,
+    columns: Mapping[str, str | None],
+    *,
+    time: str | None = None,
+    dt_s: float | None = None,
+    time_unit: str | None = None,
+    from_s: float | None = None,
+    until_s: float | None = None,
+    scales: Mapping[str, float | str] | None = None,
+) -> Log:
+    """Reads a column for each role: the one named, or for None the one whose name suits the role.
+
+    The roles are "command", "measured", "velocity" and "value". A scale is a factor, or a unit to convert to.
+    """
+    scales = scales or {}
+    _check_options(columns, time, dt_s, scales)
+    table = read_table(source)
+    chosen = choose_columns(table, {"time": time, **columns} if dt_s is None else columns)
+    notes = list(table.notes)
+    values, units = {}, {}
+    with np.errstate(all="ignore"):
+        for role in columns:
+            values[role], units[role] = _scaled(chosen[role], scales.get(role, 1.0))
+        if dt_s is None:
+            time_s = seconds_of(chosen["time"], time_unit, notes)
+        else:
+            time_s = np.arange(next(iter(chosen.values())).row_count, dtype=np.float64) * dt_s
+        samples = Samples(time_s, values, Counter(table.dropped_rows), notes)
+        samples.clean()
+    if not samples.time_s.size:
+        raise refusal(table.file, "has no row with a number in every chosen column. Choose columns logged together.")
+    _keep_window(table.file, samples, from_s, until_s)
+    names = {role: column.name for role, column in chosen.items()}
+    return Log(samples.time_s, samples.values, units, names, dict(samples.dropped_rows), tuple(notes))
+
+
+def _check_options(
+    columns: Mapping[str, str | None], time: str | None, dt_s: float | None, scales: Mapping[str, float | str]
+) -> None:
+    if not columns:
+        raise InputError("No column was asked for. Give at least one role.")
+    if time is not None and dt_s is not None:
+        raise InputError("Both a time column and a sample period were given. Drop --time (time) or --dt (dt_s).")
+    if dt_s is not None and not 0 < dt_s < 1e12:
+        raise InputError(f"The sample period is {shown(dt_s)}. Give --dt (dt_s) in seconds, above 0.")
+    for role in scales:
+        if role not in columns:
+            raise InputError(f"There is a scale for {shown(role)}, which is not read. Scale {' or '.join(columns)}.")
+
+
+def _scaled(column: Column, scale: float | str) -> tuple[Floats, str | None]:
+    if np.isnan(column.values).all():
+        first = next((cell for cell in column.cells() if cell.strip()), None)
+        raise column.refusal(f"it holds no numbers: found {shown(first)}. Choose another column.")
+    try:
+        factor = float(scale)
+        unit = column.unit if factor == 1 else None
+    except ValueError:
+        unit = str(scale)
+        factor = _factor_to(unit, column)
+    values = column.values * factor
+    if factor == 0 or not math.isfinite(factor) or np.isinf(values).any():
+        raise column.refusal(f"it cannot be scaled by {shown(scale)}. Give a finite factor other than 0.")
+    return values, unit
+
+
+def _factor_to(unit: str, column: Column) -> float:
+    factor = conversion_factor(column.unit, unit) if column.unit else None
+    if factor is None:
+        cause = f"it is in {shown(column.unit)}" if column.unit else "it has no unit"
+        raise column.refusal(f"{cause}, so it cannot be converted to {shown(unit)}. Give the scale as a factor.")
+    return factor
+
+
+def _keep_window(file: str, samples: Samples, from_s: float | None, until_s: float | None) -> None:
+    start_s, end_s = -math.inf if from_s is None else from_s, math.inf if until_s is None else until_s
+    inside = (samples.time_s >= start_s - _WINDOW_SLACK_S) & (samples.time_s <= end_s + _WINDOW_SLACK_S)
+    if not inside.any():
+        raise refusal(
+            file,
+            f"has no sample in the time window. Counted from its first row, it runs from {samples.time_s[0]:.6g} "
+            f"to {samples.time_s[-1]:.6g} s: choose a window in that range.",
+        )
+    if not inside.all():
+        samples.notes.append(f"Kept the {inside.sum()} of {inside.size} samples that lie in the time window.")
+    samples.keep(inside)

@@ -1,0 +1,159 @@
+"""Named columns, whatever the format that they came from."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actsim.errors import InputError, printable, shown
+from actsim.logs.headers import split_header
+from actsim.logs.numbers import AmbiguousNumberError, Marks, NumberStyle, marks_in
+from actsim.logs.source import refusal
+from actsim.units import conversion_factor
+
+Floats = NDArray[np.float64]
+_MOST_LISTED = 60
+_CELLS_SAMPLED = 2000
+
+
+@dataclass(eq=False)
+class Column:
+    """One column. Its cells are turned into numbers only when they are asked for."""
+
+    name: str
+    row_count: int
+    _file: str
+    _text: str = field(repr=False)
+    """The cells, one a line: far smaller than a list of them."""
+    _lines: NDArray[np.int64] | None = field(default=None, repr=False)
+    _stated_unit: str | None = None
+    _file_marks: Marks = field(default=Marks(frozenset(), frozenset()), repr=False)
+    _separator: str = ","
+
+    @property
+    def values(self) -> Floats:
+        """The numbers, with NaN where a cell holds no finite number."""
+        return self._numbers_and_unit[0]
+
+    @property
+    def unit(self) -> str | None:
+        return self._numbers_and_unit[1]
+
+    def cells(self) -> list[str]:
+        return self._text.split("\n")
+
+    def has_digits(self) -> bool:
+        """Whether any cell starts as a number or a clock time does."""
+        return re.search(r"(?m)^ *\W?\W?\d", self._text) is not None
+
+    def refusal(self, message: str, row: int | None = None) -> InputError:
+        """An error about this column, placed at the line of a row."""
+        if row is not None and self._lines is not None:
+            return refusal(self._file, f"column {shown(self.name)}: {message}", int(self._lines[row]))
+        return refusal(self._file, f"column {shown(self.name)}{'' if row is None else f', row {row + 1}'}: {message}")
+
+    @cached_property
+    def _numbers_and_unit(self) -> tuple[Floats, str | None]:
+        unit = self._stated_unit or split_header(self.name)[1]
+        values = self._plain_numbers()
+        if values is None:
+            values, unit = self._written_numbers(unit)
+        values[~np.isfinite(values)] = np.nan
+        return values, unit
+
+    def _style(self, cells: Iterable[str]) -> NumberStyle:
+        return NumberStyle(marks_in(cells), self._file_marks, self._separator)
+
+    def _plain_numbers(self) -> Floats | None:
+        """The quick way, for a column with one decimal mark and nothing but numbers and blanks."""
+        marks = [mark for mark in ".," if mark in self._text]
+        if len(marks) > 1 or "_" in self._text:
+            return None
+        if marks == [","] or (marks and "," in self._file_marks.decimal):
+            sample = self._text.split("\n", _CELLS_SAMPLED)[:_CELLS_SAMPLED]
+            if not self._style(sample).is_decimal(marks[0]):
+                return None
+        try:
+            return np.array([cell or "nan" for cell in self._text.replace(",", ".").split("\n")], dtype=np.float64)
+        except ValueError:
+            return None
+
+    def _written_numbers(self, unit: str | None) -> tuple[Floats, str | None]:
+        cells = self.cells()
+        style = self._style(set(cells))
+        values = np.empty(len(cells))
+        for row, cell in enumerate(cells):
+            try:
+                number, own_unit = style.read(cell)
+            except AmbiguousNumberError as error:
+                raise self.refusal(str(error), row) from None
+            unit = unit or own_unit or None
+            factor = conversion_factor(own_unit, unit) if own_unit else 1.0
+            if factor is None:
+                raise self.refusal(f"found {shown(cell)} among values in {shown(unit)}. Use one unit.", row)
+            values[row] = number * factor
+        return values, unit
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns of a file. Those of a nested file may differ in length, and have no `lines`."""
+
+    file: str
+    columns: dict[str, Column]
+    lines: NDArray[np.int64] | None = None
+    dropped_rows: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def column(self, name: str) -> Column:
+        """The one column of this name: with or without its unit or its parents, in any case, or by its number."""
+        typed = _folded(name)
+        tests: list[Callable[[str], bool]] = [
+            lambda each: each == name,
+            lambda each: _folded(each) == typed,
+            lambda each: _folded(split_header(each)[0]) == typed,
+            lambda each: _folded(f"{split_header(each)[0]}({self.columns[each]._stated_unit})") == typed,
+            lambda each: any(_folded(form).endswith("." + typed) for form in (each, split_header(each)[0])),
+        ]
+        for test in tests:
+            found = list(filter(test, self.columns))
+            if len(found) > 1:
+                raise refusal(self.file, f"{shown(name)} could be any of {listed(found)}. Give one in full.")
+            if found:
+                return self._unless_repeated(found[0])
+        numbered = {str(number): column for number, column in enumerate(self.columns.values(), 1)}
+        if typed in numbered:
+            return numbered[typed]
+        raise refusal(self.file, f"has no column {shown(name)}. Its columns are {listed(self.columns)}.")
+
+    def _unless_repeated(self, name: str) -> Column:
+        if f"#2 {name}" in self.columns:
+            numbers = [str(at) for at, each in enumerate(self.columns, 1) if re.sub(r"^#\d+ ", "", each) == name]
+            raise refusal(self.file, f"has several columns {shown(name)}. Give one's number: {' or '.join(numbers)}.")
+        return self.columns[name]
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [printable(shown(name, 100)) for name in names]
+    rest = f" and {len(quoted) - _MOST_LISTED} more" if len(quoted) > _MOST_LISTED else ""
+    return ", ".join(quoted[:_MOST_LISTED]) + rest
+
+
+def distinct_names(headers: Iterable[str]) -> list[str]:
+    """A blank header becomes `column3`, and the second `pos` becomes `#2 pos`."""
+    seen: Counter[str] = Counter()
+    names = []
+    for number, header in enumerate(headers, 1):
+        name = " ".join(header.split()) or f"column{number}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"#{seen[name]} {name}")
+    return names
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("[", "(").replace("]", ")")
