@@ -71,7 +71,7 @@ class _Sheet:
         self.styles = [
             NumberStyle(marks_in(row[at] for row in rows), file_marks, self.separator) for at in range(len(cells))
         ]
-        self.is_plain = "," not in file_marks.decimal and not any(self.units)
+        self.is_plain = "," not in file_marks.decimal and not any(self.units) and self.separator != WHITESPACE
 
     def _check_paths(self) -> None:
         seen = set()

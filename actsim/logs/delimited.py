@@ -22,7 +22,8 @@ def delimited_table(file: str, text: str) -> Table:
     skipped = Skipped()
     line_numbers = array("q")
     blocks: list[list[str]] = [[] for _ in layout.headers]
-    rows = _rows(file, text, layout, skipped)
+    dropped_lines: list[int] = []
+    rows = _rows(file, text, layout, skipped, dropped_lines)
     while block := list(islice(rows, _ROWS_AT_ONCE)):
         line_numbers.extend(row.line for row in block)
         for parts, cells in zip(blocks, zip(*(row.cells for row in block), strict=True), strict=True):
@@ -39,10 +40,10 @@ def delimited_table(file: str, text: str) -> Table:
             unit = unit_label(layout.units[at]) if at < len(layout.units) else None
             columns[name] = Column(name, len(lines), file, cells_text, lines, unit, layout.marks, layout.separator)
     dropped = {reason: count for reason, count in reasons.items() if count}
-    return Table(file, columns, lines, dropped, tuple(skipped.notes()))
+    return Table(file, columns, lines, dropped, tuple(skipped.notes()), tuple(dropped_lines))
 
 
-def _rows(file: str, text: str, layout: Layout, skipped: Skipped) -> Iterator[Record]:
+def _rows(file: str, text: str, layout: Layout, skipped: Skipped, dropped_lines: list[int]) -> Iterator[Record]:
     """The rows of data, each as wide as the header."""
     width = len(layout.headers)
     for record in records(text, layout.separator):
@@ -53,6 +54,8 @@ def _rows(file: str, text: str, layout: Layout, skipped: Skipped) -> Iterator[Re
             continue
         elif kind := _kind_to_skip(file, record, layout):
             skipped.add(kind, line)
+            if kind in (_TOO_FEW, _TOO_MANY):
+                dropped_lines.append(line)
         else:
             yield Record(line, cells[:width] + [""] * (width - len(cells)), False)
 

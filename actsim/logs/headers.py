@@ -26,6 +26,8 @@ _CASED_ENDINGS = ("V", "mV", "mA", "N", "Nm", "Hz")
 _ENDING = re.compile(
     rf"(?:(.*?)(?:[_ .-]|(?<=[a-z])(?=[A-Z])))??((?i:{'|'.join(_ENDINGS)})|{'|'.join(_CASED_ENDINGS)})(?:\(\))?"
 )
+# `speed_rev_s` is not in seconds, nor `torque_n_m` in metres.
+_UNIT_BEFORE_ENDING = re.compile(r"[_ ](?:per|rev|cm|ft|in|n|counts|steps)$", re.IGNORECASE)
 _UNIT_LABELS = {"-", "", "count", "counts", "ticks", "raw", "pwm", "volt", "volts", "amps", "percent", "°c", "degc"}
 _MOST_CHARACTERS = 200
 
@@ -35,6 +37,8 @@ def split_header(header: str) -> tuple[str, str | None]:
     if len(header) > _MOST_CHARACTERS:
         return header, None
     if (match := _ENDING.fullmatch(header)) and (match[1] or len(match[2]) > 1):
+        if _UNIT_BEFORE_ENDING.search(match[1] or "") and match[2] in ("s", "m"):
+            return header, None
         return match[1] or header, match[2] if match[2] in _CASED_ENDINGS else _ENDINGS.get(match[2].lower())
     if (match := _BRACKETED.fullmatch(header)) and not match[2].isdigit():
         return match[1] or header, unit_label(match[2])
@@ -49,7 +53,8 @@ def unit_label(cell: str) -> str | None:
         label = label[1:-1].strip()
     if label in ("", "-"):
         return None
-    return label if parse_unit(label) else _ENDINGS.get(label.lower(), label)
+    # Nobody logs in megaseconds.
+    return label if parse_unit(label) and label != "Ms" else _ENDINGS.get(label.lower(), label)
 
 
 def is_unit(cell: str) -> bool:

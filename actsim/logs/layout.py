@@ -65,8 +65,7 @@ class _Sample:
 
     def is_row(self, record: Record) -> bool:
         found = self.values.get(record.line, set())
-        is_labelled = min(self.numeric, default=0) not in found
-        return bool(found) and not self.words(record) >= (1 if is_labelled else len(found))
+        return bool(found) and (min(self.numeric) in found or not self.words(record))
 
     def is_header(self, record: Record) -> bool:
         cells = self.header_cells(record)

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from actsim.errors import InputError, shown
+from actsim.logs.numbers import is_missing
 from actsim.logs.reading import read_table
 from actsim.logs.roles import choose_columns
 from actsim.logs.samples import Samples
-from actsim.logs.source import Source, refusal
+from actsim.logs.source import Source, counted, refusal
 from actsim.logs.table import Column, Floats
 from actsim.logs.timebase import seconds_of
 from actsim.units import conversion_factor
@@ -56,10 +57,11 @@ def read_log(
     with np.errstate(all="ignore"):
         for role in columns:
             values[role], units[role] = _scaled(chosen[role], scales.get(role, 1.0))
+            notes += _unreadable_cells(chosen[role])
         if dt_s is None:
             time_s = seconds_of(chosen["time"], time_unit, notes)
         else:
-            time_s = np.arange(next(iter(chosen.values())).row_count, dtype=np.float64) * dt_s
+            time_s = table.sample_numbers(next(iter(chosen.values())).row_count) * dt_s
         samples = Samples(time_s, values, Counter(table.dropped_rows), notes)
         samples.clean()
     if not samples.time_s.size:
@@ -97,6 +99,16 @@ def _scaled(column: Column, scale: float | str) -> tuple[Floats, str | None]:
     if factor == 0 or not math.isfinite(factor) or np.isinf(values).any():
         raise column.refusal(f"it cannot be scaled by {shown(scale)}. Give a finite factor other than 0.")
     return values, unit
+
+
+def _unreadable_cells(column: Column) -> list[str]:
+    rows = np.flatnonzero(np.isnan(column.values))
+    cells = column.cells() if rows.size else []
+    words = [cells[row] for row in rows if not is_missing(cells[row])]
+    if not words:
+        return []
+    amount = counted(len(words), "cell")
+    return [f"Read {amount} of {shown(column.name)} as blank for holding no number, such as {shown(words[0])}."]
 
 
 def _factor_to(unit: str, column: Column) -> float:

@@ -13,8 +13,9 @@ from actsim.logs.numbers import Marks
 from actsim.logs.source import refusal
 from actsim.logs.table import Column, Table
 
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{\]"]|-?[\d.]+\s*[,\]]))')
-_SPACE = re.compile(r"[\s,]*")
+_COMMENTS = r"(?:\s|(?://|#|```).*)*+"
+_JSON_START = re.compile(_COMMENTS + r'(?:\{\s*["}]|\[\s*(?:[\[{\]"]|-?[\d.]+\s*[,\]]))')
+_SPACE = re.compile(f"{_COMMENTS},?{_COMMENTS}")
 _MOST_CELLS = 50_000_000
 _POINT = Marks(frozenset("."), frozenset())
 

@@ -17,6 +17,9 @@ _GROUPED = {
 }
 _OTHER_MARK = {",": ".", ".": ","}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_TYPOGRAPHY |= {ord(wide): plain for wide, plain in zip("０１２３４５６７８９．－＋", "0123456789.-+", strict=True)}
+# As a spreadsheet's number formats write them: (1.5) and 1.5-.
+_LEDGER_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _MISSING = {"", "-", "--", "?", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf", "ovf"}
 
 
@@ -31,7 +34,11 @@ def is_missing(cell: str) -> bool:
 def split_quantity(cell: str) -> tuple[str, str, str] | None:
     """The digits with their marks, the exponent and the unit; None if the cell is not a number."""
     cell = cell.strip().removeprefix("'")
-    match = _QUANTITY.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY)) if len(cell) < 100 else None
+    if not cell.isascii():
+        cell = cell.translate(_TYPOGRAPHY)
+    if negative := _LEDGER_NEGATIVE.fullmatch(cell):
+        cell = "-" + (negative[1] or negative[2])
+    match = _QUANTITY.fullmatch(cell) if len(cell) < 100 else None
     if not match or (match[3] and ("," in match[3] or not parse_unit(match[3]))):
         return None
     digits = match[1].replace(" ", "").replace("'", "").replace("’", "")

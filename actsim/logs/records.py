@@ -16,7 +16,7 @@ SEPARATORS = ("\t", ";", "|", ",", WHITESPACE, ONE_COLUMN)
 _BLOCK_CHARACTERS = 2**16
 _MOST_LINES_IN_A_CELL = 20
 _DECLARED = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
-_COMMENT = re.compile(r'\s*(?:"(?=# ))?(?:#(?!N/A|DIV/0|VALUE!|NUM!|REF!)#*|%+|//)')
+_COMMENT = re.compile(r'\s*(?:"(?=# ))?(?:#(?!N/A|DIV/0|VALUE!|NUM!|REF!)#*|%+|//|```)')
 # A date and its time of day are one cell.
 _WORD = re.compile(r'"([^"]*)"|((?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4} )?\d\d?:\d\d\S*(?: [AP]M\b)?|\S+)')
 

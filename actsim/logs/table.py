@@ -109,6 +109,12 @@ class Table:
     lines: NDArray[np.int64] | None = None
     dropped_rows: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    dropped_lines: tuple[int, ...] = ()
+
+    def sample_numbers(self, row_count: int) -> Floats:
+        """Each row's place among the samples that were taken: a garbled row was a sample too."""
+        lost_before = 0 if self.lines is None else np.searchsorted(self.dropped_lines, self.lines)
+        return np.arange(row_count, dtype=np.float64) + lost_before
 
     def column(self, name: str) -> Column:
         """The one column of this name: with or without its unit or its parents, in any case, or by its number."""

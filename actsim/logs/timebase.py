@@ -6,11 +6,13 @@ import numpy as np
 
 from actsim.errors import InputError, shown
 from actsim.logs.clock import clock_seconds
+from actsim.logs.headers import words_in
 from actsim.logs.table import Column, Floats
 from actsim.units import conversion_factor
 
 _ASK_FOR_UNIT = "Give its unit with --time-unit (time_unit in a config): s, ms or us."
 _LONGEST_BARE_STEP_S = 0.5
+_LONG_UNITS = {"minutes": "min", "mins": "min", "hours": "h", "hr": "h"}
 _EPOCH_RANGE_S = (1.2e9, 2.5e9)
 _SPREADSHEET_DAYS = (36_000, 55_000)
 
@@ -63,6 +65,11 @@ def _counted_seconds(column: Column, time_unit: str | None, notes: list[str]) ->
 
 def _evident_unit(column: Column, ticks: Floats, notes: list[str]) -> str:
     """The unit of a bare column, where only one makes sense for a bench log."""
+    for word in words_in(column.name.rpartition(".")[2]):
+        unit = _LONG_UNITS.get(word, word)
+        if conversion_factor(unit, "s"):
+            notes.append(f"Read {shown(column.name)} in {unit}, going by its name.")
+            return unit
     steps = np.abs(np.diff(ticks))
     if not steps.size:
         return "s"
