@@ -1,0 +1,95 @@
+"""A compiled program, and the memory that it runs in."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from actsim.engine.lowering import lower
+from actsim.engine.native import is_x86, machine_code
+from actsim.engine.program import Expr, Floats, Program
+
+_CHUNK_S = 0.05
+_MOST_RECORDED_VALUES = 1 << 20
+
+RowsDone = Callable[[int, int, Floats | None], None]
+"""Gets the first case of a group, the rows done so far, and the newly recorded ones as (row, column, lane)."""
+
+
+class Kernel:
+    def __init__(self, program: Program, parameters: Sequence[Expr], lanes: int = 1) -> None:
+        module = lower(program, parameters, lanes, is_x86())
+        self.program, self.lanes, self.parameter_count = program, lanes, len(parameters)
+        self.slot_count = module.slot_count
+        self.code = machine_code(module.ir)
+        self.table_index = np.array([(table.ctypes.data, table.size) for table in program.tables], dtype=np.uint64)
+        self._slot_of = {id(symbol): len(parameters) + index for index, symbol in enumerate(program.registers)}
+
+    def slots(self, registers: Sequence[Expr]) -> list[int]:
+        return [self._slot_of[id(register)] for register in registers]
+
+
+def _aligned_zeros(*shape: int) -> Floats:
+    """No vector straddles two cache lines."""
+    count = int(np.prod(shape))
+    spare = np.zeros(count + 8)
+    first = -spare.ctypes.data % 64 // 8
+    return spare[first : first + count].reshape(shape)
+
+
+class Batch:
+    """Cases in groups of one kernel's width. The groups run one after another, and share the delay lines."""
+
+    def __init__(self, kernel: Kernel, parameters: Floats, longest_delay_rows: int = 0) -> None:
+        self.kernel, self.case_count = kernel, len(parameters)
+        lanes = kernel.lanes
+        group_count = -(-self.case_count // lanes)
+        self.memory = _aligned_zeros(group_count, kernel.slot_count, lanes)
+        # Spare lanes repeat the last case, so they stop when it does.
+        padded = parameters[np.minimum(np.arange(group_count * lanes), self.case_count - 1)]
+        self.memory[:, : kernel.parameter_count] = padded.reshape(group_count, lanes, -1).transpose(0, 2, 1)
+        line_length = 1 << (longest_delay_rows + 1).bit_length()
+        self._lines = _aligned_zeros(max(kernel.program.line_count, 1), line_length, lanes)
+        self._shared = (kernel.table_index.ctypes.data, self._lines.ctypes.data, line_length - 1)
+        self._first_address, self._group_bytes = self.memory.ctypes.data, self.memory.strides[0]
+
+    def start(self, group: int = 0) -> None:
+        self.kernel.code.start(self._first_address + group * self._group_bytes, self._shared[0])
+
+    def stepper(self, group: int = 0) -> Callable[[int, int], int]:
+        """A function of (first row, stop row) that runs those rows and returns the next. It is for tight loops."""
+        return partial(self.kernel.code.run, self._first_address + group * self._group_bytes, *self._shared, None)
+
+    def run(self, rows_done: RowsDone | None = None, records: bool = False, first_chunk_rows: int = 1) -> None:
+        """Runs every case to its end, in chunks short enough for Python to see Ctrl-C and show progress."""
+        kernel, chunk_rows = self.kernel, max(first_chunk_rows, 1)
+        width = kernel.program.record_width
+        most_rows = max(_MOST_RECORDED_VALUES // (max(width, 1) * kernel.lanes), 1) if records else 1 << 30
+        for group in range(len(self.memory)):
+            self.start(group)
+            row = stop_row = 0
+            while row == stop_row:
+                chunk_rows = min(chunk_rows, most_rows)
+                first_row, stop_row = row, row + chunk_rows
+                record = np.empty((chunk_rows, width, kernel.lanes)) if records else None
+                began_s = time.perf_counter()
+                row = kernel.code.run(
+                    self._first_address + group * self._group_bytes,
+                    *self._shared,
+                    None if record is None else record.ctypes.data,
+                    first_row,
+                    stop_row,
+                )
+                took_s = time.perf_counter() - began_s
+                if took_s > 2 * _CHUNK_S:
+                    chunk_rows = max(chunk_rows // 2, 1)
+                elif took_s < _CHUNK_S / 4 and row == stop_row:
+                    chunk_rows *= 4
+                if rows_done:
+                    rows_done(group * kernel.lanes, row, None if record is None else record[: row - first_row])
+
+    def read(self, registers: Sequence[Expr]) -> Floats:
+        """The registers' values, as (case, register)."""
+        chosen = self.memory[:, self.kernel.slots(registers)].transpose(0, 2, 1)
+        return chosen.reshape(len(self.memory) * self.kernel.lanes, len(registers))[: self.case_count]

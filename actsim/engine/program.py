@@ -1,0 +1,165 @@
+"""A program over expression graphs: registers, loops, delay lines, tables and random numbers.
+
+CasADi's SX has no loops, memory or integers. A `Program` adds them, as a list of statements in three sections:
+
+    start     once
+    each_row  for row = 0, 1, ... while `running` is true
+    pause     whenever the kernel hands control back
+
+An expression is evaluated with the values that the registers have when its statement runs.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Expr = Any
+Floats = NDArray[np.float64]
+
+
+@dataclass
+class Assign:
+    """Evaluates every value, then writes them all."""
+
+    registers: list[Expr]
+    values: list[Expr]
+
+
+@dataclass
+class Block:
+    condition: Expr
+    repeats: bool
+    body: list["Statement"] = field(default_factory=list)
+
+
+@dataclass
+class Push:
+    line: int
+    value: Expr
+
+
+@dataclass
+class Record:
+    values: list[Expr]
+
+
+Statement = Assign | Block | Push | Record
+
+
+@dataclass
+class Intrinsic:
+    """An operation that SX lacks. In a graph it is a plain symbol, which the lowering computes from the arguments."""
+
+    symbol: Expr
+    kind: Literal["ago", "lookup", "search", "uniform"]
+    source: int
+    arguments: list[Expr]
+
+
+class Program:
+    def __init__(self, flush_subnormals: bool = True) -> None:
+        self.flush_subnormals = flush_subnormals
+        self.registers: list[Expr] = []
+        self.cold: set[int] = set()
+        self.intrinsics: list[Intrinsic] = []
+        self.tables: list[Floats] = []
+        self.line_count = 0
+        self.record_width = 0
+        self.sections: dict[str, list[Statement]] = {"start": [], "each_row": [], "pause": []}
+        self._body = self.sections["start"]
+        self._initial = Assign([], [])
+        self._body.append(self._initial)
+        self.row = ca.SX.sym("row")
+        self.running = self.register(1)
+
+    def register(self, initial: Expr = 0, cold: bool = False) -> Expr:
+        """A variable for each lane. `initial` may depend on parameters alone.
+
+        A cold one stays in memory, which suits statistics: there are many, and nothing waits for them.
+        """
+        symbol = ca.SX.sym("register")
+        if cold:
+            self.cold.add(len(self.registers))
+        self.registers.append(symbol)
+        self._initial.registers.append(symbol)
+        self._initial.values.append(initial)
+        return symbol
+
+    def assign(self, pairs: Iterable[tuple[Expr, Expr]]) -> None:
+        changed = [(register, value) for register, value in pairs if register is not value]
+        self._body.append(Assign([register for register, _ in changed], [value for _, value in changed]))
+
+    def record(self, values: Iterable[Expr]) -> None:
+        """Writes this row of the trajectory, if the caller gave a buffer."""
+        statement = Record(list(values))
+        self.record_width = len(statement.values)
+        self._body.append(statement)
+
+    @contextmanager
+    def section(self, name: Literal["start", "each_row", "pause"]) -> Iterator[None]:
+        yield from self._writing_to(self.sections[name])
+
+    @contextmanager
+    def when(self, condition: Expr, repeats: bool = False) -> Iterator[None]:
+        """The statements inside act on the lanes where the condition holds; with `repeats`, for as long as it does."""
+        block = Block(condition, repeats)
+        self._body.append(block)
+        yield from self._writing_to(block.body)
+
+    def _writing_to(self, body: list[Statement]) -> Iterator[None]:
+        outer, self._body = self._body, body
+        yield
+        self._body = outer
+
+    def line(self) -> int:
+        """A new delay line, which remembers one value a row."""
+        self.line_count += 1
+        return self.line_count - 1
+
+    def push(self, line: int, value: Expr) -> None:
+        self._body.append(Push(line, value))
+
+    def ago(self, line: int, rows: Expr) -> Expr:
+        """What was pushed that many rows before this one. It means nothing before the first push."""
+        return self._intrinsic("ago", line, rows)
+
+    def table(self, values: ArrayLike) -> int:
+        """Constant data, the same for all lanes. It is no part of the code, so new data needs no compile."""
+        self.tables.append(np.ascontiguousarray(values, dtype=np.float64).ravel())
+        if not self.tables[-1].size:
+            raise ValueError("a table needs at least one value")
+        return len(self.tables) - 1
+
+    def lookup(self, table: int, index: Expr) -> Expr:
+        """The entry at an index, which is clamped to the table."""
+        return self._intrinsic("lookup", table, index)
+
+    def search(self, table: int, value: Expr) -> Expr:
+        """How many entries of a sorted table are at most the value."""
+        return self._intrinsic("search", table, value)
+
+    def uniform(self, seed: Expr, stream: Expr, counter: Expr) -> Expr:
+        """A number in (0, 1) that depends on the three arguments alone."""
+        return self._intrinsic("uniform", 0, seed, stream, counter)
+
+    def _intrinsic(self, kind: Literal["ago", "lookup", "search", "uniform"], source: int, *arguments: Expr) -> Expr:
+        self.intrinsics.append(Intrinsic(ca.SX.sym(kind), kind, source, list(arguments)))
+        return self.intrinsics[-1].symbol
+
+
+def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
+    for statement in statements:
+        yield statement
+        if isinstance(statement, Block):
+            yield from walk(statement.body)
+
+
+def expressions_of(statement: Statement) -> list[Expr]:
+    if isinstance(statement, Block):
+        return [statement.condition]
+    return [statement.value] if isinstance(statement, Push) else statement.values

@@ -1,0 +1,96 @@
+"""Scalar helpers for writing equations. Unlike CasADi's `fmin` and `fmax`, none of them hides a NaN."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import casadi as ca
+
+Expr = Any
+"""A number, or a CasADi expression that stands for one (or for a small matrix)."""
+
+State = dict[str, Expr]
+
+
+def select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
+    if not isinstance(condition, ca.SX):
+        return if_true if condition else if_false
+    return if_true if if_true is if_false else ca.if_else(condition, if_true, if_false)
+
+
+def smaller(first: Expr, second: Expr) -> Expr:
+    return select(first < second, first, select(first >= second, second, math.nan))
+
+
+def larger(first: Expr, second: Expr) -> Expr:
+    return select(first > second, first, select(first <= second, second, math.nan))
+
+
+def clip(value: Expr, low: Expr | None, high: Expr | None) -> Expr:
+    """The value within its bounds. A bound of None is absent."""
+    if low is not None:
+        value = select(value < low, low, value)
+    if high is not None:
+        value = select(value > high, high, value)
+    return value
+
+
+def nearest_whole(value: Expr) -> Expr:
+    return ca.floor(value + 0.5)
+
+
+def wrap_angle(angle_rad: Expr) -> Expr:
+    """The same direction, within ±π."""
+    return angle_rad - math.tau * nearest_whole(angle_rad * (1 / math.tau))
+
+
+def all_of(*conditions: Expr) -> Expr:
+    return reduce(ca.logic_and, conditions) if conditions else True
+
+
+def any_of(*conditions: Expr) -> Expr:
+    open_ones = [each for each in conditions if isinstance(each, ca.SX) or each]
+    return reduce(ca.logic_or, open_ones) if open_ones else False
+
+
+def negation(condition: Expr) -> Expr:
+    return ca.logic_not(condition)
+
+
+def is_finite(value: Expr) -> Expr:
+    return ca.fabs(value) < math.inf
+
+
+def total(terms: Iterable[Expr]) -> Expr:
+    """A sum taken pairwise, which the processor can work on in parallel."""
+    items = list(terms)
+    if len(items) <= 1:
+        return items[0] if items else 0.0
+    return total(items[: len(items) // 2]) + total(items[len(items) // 2 :])
+
+
+def dot(first: Iterable[Expr], second: Iterable[Expr]) -> Expr:
+    return total(one * other for one, other in zip(first, second, strict=True))
+
+
+def polynomial(coefficients: Sequence[Expr], value: Expr) -> Expr:
+    """Highest power first."""
+    return reduce(lambda so_far, coefficient: so_far * value + coefficient, coefficients)
+
+
+def column(values: Iterable[Expr]) -> Expr:
+    return ca.SX(ca.vertcat(*values))
+
+
+def matrix(rows: Iterable[Iterable[Expr]]) -> Expr:
+    return ca.SX(ca.vertcat(*(ca.horzcat(*row) for row in rows)))
+
+
+def entries(vector: Expr) -> list[Expr]:
+    return list(ca.densify(ca.SX(vector)).nonzeros())
+
+
+def symbols_like(names: Iterable[str]) -> State:
+    """A fresh symbol for each name, to differentiate against."""
+    return {name: ca.SX.sym(name) for name in names}
