@@ -1,0 +1,141 @@
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+import casadi as ca
+import numpy as np
+
+from actsim.actuators.base import Actuator, Drive, Feedback, Units
+from actsim.actuators.force_lag import decayed
+from actsim.actuators.inner_loop import inner_loop_poles
+from actsim.modelling.limits import Bounds, Limits
+from actsim.modelling.spec import number
+from actsim.modelling.symbols import Expr, State, clip
+from actsim.modelling.tape import decide, require, value_of, warn
+
+
+class Dc(Actuator):
+    """A geared DC motor on a wheel: L·i' = u − R·i − kb·v and F = kf·i, with kf = η·G·kt/ρ and kb = ke·G/ρ.
+
+    The current stops at its limit. The drive law is u = R·i* + kb·v + kp·(i* − i), with i* = request/kf.
+    """
+
+    type: Literal["dc"] = "dc"
+    resistance_ohm: float = number("ohm", "The winding's resistance R.", above=0)
+    inductance_h: float = number("H", "The winding's inductance L. With 0, the current follows at once.", at_least=0)
+    torque_constant_nm_a: float = number("N*m/A", "kt.", above=0)
+    back_emf_constant_vs_rad: float = number("V*s/rad", "ke.", above=0)
+    gear_ratio: float = number("1", "Motor turns for each turn of the wheel, G.", above=0)
+    wheel_radius_m: float = number("m", "ρ.", above=0)
+    efficiency: float = number("1", "η, the same in both directions of power.", above=0, at_most=1)
+    voltage_limit_v: float = number("V", "The largest command.", above=0)
+    current_limit_a: float = number("A", "The largest current.", above=0)
+    current_loop_gain_ohm: float = number("ohm", "The drive law's gain kp on the current's error.", 0.0, at_least=0)
+    rotor_inertia_kg_m2: float = number("kg*m^2", "It adds Jr·(G/ρ)² to a cart's mass.", 0.0, at_least=0)
+    initial_current_a: float | None = number("A", "The current at the start, under no holding voltage.", None)
+
+    drive_law_takes_any_request: ClassVar[bool] = False
+
+    @classmethod
+    def units_in(cls, keys: Mapping[str, Any]) -> Units:
+        return Units("V", "N")
+
+    @cached_property
+    def _is_inductive(self) -> bool:
+        return decide(self.inductance_h > 0)
+
+    @cached_property
+    def _force_n_per_a(self) -> Expr:
+        return self.efficiency * self.gear_ratio * self.torque_constant_nm_a / self.wheel_radius_m
+
+    @cached_property
+    def _back_emf_vs_m(self) -> Expr:
+        return self.back_emf_constant_vs_rad * self.gear_ratio / self.wheel_radius_m
+
+    def check(self) -> None:
+        if self.initial_current_a is not None:
+            name = "initial_current_a"
+            require(self.initial_output is None, name, "initial_output is given too. Keep one of them.")
+            is_inside = ca.fabs(self.initial_current_a) <= self.current_limit_a
+            require(is_inside, name, "this is beyond current_limit_a. Give a value within it.")
+        is_held = ca.fabs(self.holding_command()) <= self.voltage_limit_v * (1 + 1e-9)
+        require(is_held, "initial_output", "voltage_limit_v cannot hold this force. Give a smaller one.")
+
+    def check_drive_law(self, dt_s: Expr, unpredicted_delay_s: Expr) -> None:
+        resistance, gain = value_of(self.resistance_ohm), value_of(self.current_loop_gain_ohm)
+        if gain <= resistance:
+            return
+        inductance = max(value_of(self.inductance_h), 1e-3 * resistance * value_of(dt_s))
+        a, b, feedback = (np.array([[each]]) for each in (-resistance / inductance, 1 / inductance, gain))
+        if abs(inner_loop_poles(a, b, feedback, value_of(dt_s), value_of(unpredicted_delay_s))).max() >= 1:
+            warn(
+                "current_loop_gain_ohm",
+                f"the current loop is unstable at this dt_s and delay, so the voltage will chatter. "
+                f"Lower the gain (up to {resistance:.3g} ohm is always stable), or lower dt_s.",
+            )
+
+    def extra_units(self) -> dict[str, str | None]:
+        return {"current_a": "A"}
+
+    def extra_signals(self, state: State, drive: Drive) -> dict[str, Expr]:
+        return {"current_a": self._current_a(state, drive, Limits())}
+
+    def command_bounds(self) -> Bounds:
+        return -self.voltage_limit_v, self.voltage_limit_v
+
+    def output_bounds(self) -> Bounds:
+        return -self._force_n_per_a * self.current_limit_a, self._force_n_per_a * self.current_limit_a
+
+    def start(self) -> State:
+        if self.initial_current_a is not None and self._is_inductive:
+            return {"current": self.initial_current_a}
+        return super().start()
+
+    def state_at(self, output: Expr) -> State:
+        return {"current": output / self._force_n_per_a} if self._is_inductive else {}
+
+    def command_at(self, output: Expr) -> Expr:
+        return output * (self.resistance_ohm / self._force_n_per_a)
+
+    def _steady_current_a(self, command: Expr, speed: Expr) -> Expr:
+        return (command - self._back_emf_vs_m * speed) * (1 / self.resistance_ohm)
+
+    def steady_output(self, command: Expr, speed: Expr) -> Expr:
+        return self._force_n_per_a * self._steady_current_a(command, speed)
+
+    def command_for(self, request: Expr, feedback: Feedback) -> Expr:
+        correction = (request - feedback.output) * (self.current_loop_gain_ohm / self._force_n_per_a)
+        return self.command_at(request) + self._back_emf_vs_m * feedback.speed + correction
+
+    def response_lag_s(self) -> Expr:
+        return self.inductance_h / (self.resistance_ohm + self.current_loop_gain_ohm)
+
+    def feels_load(self) -> bool:
+        return True
+
+    def moving_mass_kg(self) -> Expr:
+        return self.rotor_inertia_kg_m2 * (self.gear_ratio / self.wheel_radius_m) ** 2
+
+    def _current_a(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        free = state["current"] if self._is_inductive else self._steady_current_a(drive.command, drive.speed)
+        return limits.clip("output", free, -self.current_limit_a, self.current_limit_a)
+
+    def rates(self, state: State, drive: Drive, limits: Limits) -> State:
+        if not self._is_inductive:
+            return {}
+        gap_a = self._steady_current_a(drive.command, drive.speed) - self._current_a(state, drive, limits)
+        rate = gap_a * (self.resistance_ohm / self.inductance_h)
+        return {"current": limits.stop("output", state["current"], rate, -self.current_limit_a, self.current_limit_a)}
+
+    def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        return self._force_n_per_a * self._current_a(state, drive, limits)
+
+    def exact_lags_s(self, load_moves: bool) -> list[Expr] | None:
+        return [self.inductance_h / self.resistance_ohm] if self._is_inductive and not load_moves else None
+
+    def exact_step(self, state: State, drive: Drive, step_s: Expr) -> State:
+        target_a = self._steady_current_a(drive.command, drive.speed)
+        return {"current": decayed(state["current"], target_a, step_s, self.inductance_h / self.resistance_ohm)}
+
+    def confine(self, state: State) -> State:
+        return {name: clip(current, -self.current_limit_a, self.current_limit_a) for name, current in state.items()}

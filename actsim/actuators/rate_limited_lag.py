@@ -1,0 +1,119 @@
+import math
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import casadi as ca
+
+from actsim.actuators.base import Drive, Switch
+from actsim.actuators.servo import Servo
+from actsim.modelling.limits import Limits, WithinStep
+from actsim.modelling.spec import number
+from actsim.modelling.symbols import Expr, State, clip, select
+from actsim.modelling.tape import decide, require
+
+
+class _Direction(NamedTuple):
+    """None stands for no lag, or no rate limit."""
+
+    lag_s: Expr | None
+    rate: Expr | None
+
+
+class RateLimitedLag(Servo):
+    """y' = clip(ω·(clip(u, stops) − y), rates), stepped exactly. With no lag it is a pure rate limiter."""
+
+    type: Literal["rate_limited_lag"] = "rate_limited_lag"
+    bandwidth_rad_s: float | None = number("rad/s", "ω. Give this or `time_constant_s`.", None, above=0, frequency=True)
+    time_constant_s: float | None = number("s", "1/ω.", None, at_least=0)
+    time_constant_down_s: float | None = number("s", "The lag while the output falls, if it differs.", None, at_least=0)
+
+    def check(self) -> None:
+        if self.bandwidth_rad_s is None:
+            message = "its speed is missing. Give bandwidth_rad_s or time_constant_s (0 for a pure rate limiter)."
+            require(self.time_constant_s is not None, "", message)
+        else:
+            require(self.time_constant_s is None, "time_constant_s", "bandwidth_rad_s is given too. Keep one of them.")
+        super().check()
+
+    @cached_property
+    def _lags_s(self) -> tuple[Expr, Expr]:
+        up_s = self.time_constant_s if self.bandwidth_rad_s is None else 1 / self.bandwidth_rad_s
+        return up_s if self.time_constant_down_s is None else self.time_constant_down_s, up_s
+
+    @cached_property
+    def _directions(self) -> list[_Direction]:
+        """Down, then up."""
+        low, high = self.rate_bounds()
+        rates = (None if low is None else -low, high)
+        return [
+            _Direction(lag if decide(lag > 0) else None, rate) for lag, rate in zip(self._lags_s, rates, strict=True)
+        ]
+
+    def _pick(self, error: Expr, values: list[Expr]) -> Expr:
+        is_symmetric = self.time_constant_down_s is None and self.rate_limit_down is None
+        return values[1] if is_symmetric else select(error < 0, *values)
+
+    def response_lag_s(self) -> Expr:
+        return ca.fmax(*self._lags_s)
+
+    def state_at(self, output: Expr) -> State:
+        return {"position": output}
+
+    def _error(self, state: State, drive: Drive, limits: Limits) -> tuple[Expr, Expr]:
+        target = self.target(state["position"], drive, limits, self._lags_s)
+        return target, target - state["position"]
+
+    def rates(self, state: State, drive: Drive, limits: Limits) -> State:
+        """A pure rate limiter counts as held back only when it cannot arrive within the step."""
+        error = self._error(state, drive, limits)[1]
+        gains = [
+            1 / lag_s if lag_s is not None else 0.0 if rate is None else 1 / drive.clock.dt_s
+            for lag_s, rate in self._directions
+        ]
+        wanted = error * self._pick(error, gains)
+        if self.has_error_deadband:
+            wanted = limits.effect(wanted, select(self.is_dead(error), 0.0, wanted))
+        return {"position": limits.clip("rate", wanted, *self.rate_bounds())}
+
+    def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        """With nothing to slow it, it is at its target as soon as the command acts."""
+        target, error = self._error(state, drive, limits)
+        if not limits.enforced:
+            return self._pick(error, [target if lag_s is None else state["position"] for lag_s, _ in self._directions])
+        if any(lag_s is None and rate is None for lag_s, rate in self._directions):
+            state = self.exact_step(state, drive, 0.0)
+        return state["position"] if drive.runaway is None else clip(state["position"], *self.output_bounds())
+
+    def exact_lags_s(self, load_moves: bool) -> list[Expr] | None:
+        return [lag_s for lag_s, _ in self._directions if lag_s is not None]
+
+    def exact_step(self, state: State, drive: Drive, step_s: Expr) -> State:
+        """It ramps until the gap is rate·τ, and decays from there."""
+        target, error = self._error(state, drive, WithinStep())
+        gap = ca.fabs(error)
+        ramped, exponents = [], []
+        for lag_s, rate in self._directions:
+            if rate is None:
+                ramped.append(0.0 if lag_s is None else gap)
+                ramp_s = 0.0
+            else:
+                knee = 0.0 if lag_s is None else clip(gap, None, rate * lag_s)
+                ramped.append(clip(gap - rate * step_s, knee, None))
+                ramp_s = clip((gap - knee) * (1 / rate), None, step_s)
+            exponents.append(0.0 if lag_s is None else (ramp_s - step_s) * (1 / lag_s))
+        left = self._pick(error, ramped) * ca.exp(self._pick(error, exponents))
+        if self.has_error_deadband:
+            left = clip(left, self.error_deadband / 2, None)
+        return {"position": select(left >= gap, state["position"], target - ca.copysign(left, error))}
+
+    def switches(self, state: State, drive: Drive) -> list[Switch]:
+        """The corner where a pure rate limiter arrives."""
+        speeds = [rate if lag_s is None and rate is not None else 0.0 for lag_s, rate in self._directions]
+        if not any(isinstance(speed, ca.SX) for speed in speeds):
+            return []
+        error = self._error(state, drive, WithinStep())[1]
+        has_arrived = self.is_dead(error)
+        return [(select(has_arrived, math.inf, ca.fabs(error) - self.error_deadband / 2), self._pick(error, speeds))]
+
+    def confine(self, state: State) -> State:
+        return {"position": clip(state["position"], *self.output_bounds())}

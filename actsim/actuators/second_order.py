@@ -1,0 +1,78 @@
+from typing import Literal
+
+import casadi as ca
+
+from actsim.actuators.base import Drive, Switch
+from actsim.actuators.servo import Servo
+from actsim.modelling.limits import Limits, WithinStep
+from actsim.modelling.spec import number
+from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, select
+
+
+class SecondOrder(Servo):
+    """y'' = ω²·(u − y) − 2ζω·y', with y' clamped to the rate limits. A stop ends the motion.
+
+    Inside its error deadband the drive is off, and it coasts against its damping.
+    """
+
+    type: Literal["second_order"] = "second_order"
+    natural_frequency_rad_s: float = number("rad/s", "ω.", above=0, frequency=True)
+    damping_ratio: float = number("1", "ζ.", at_least=0)
+
+    def response_lag_s(self) -> Expr:
+        return ca.fmax(2 * self.damping_ratio, 1) / self.natural_frequency_rad_s
+
+    def state_at(self, output: Expr) -> State:
+        return {"position": output, "velocity": 0.0} | ({"driving": 0.0} if self.has_error_deadband else {})
+
+    def _error(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        lead_s = (2 * self.damping_ratio + 1) / self.natural_frequency_rad_s
+        return self.target(state["position"], drive, limits, (lead_s, lead_s)) - state["position"]
+
+    def _motion(self, state: State, drive: Drive, limits: Limits) -> tuple[Expr, Expr]:
+        error, frequency = self._error(state, drive, limits), self.natural_frequency_rad_s
+        if self.has_error_deadband:
+            error = limits.effect(error, state["driving"] * error)
+        velocity = limits.clip("rate", state["velocity"], *self.rate_bounds())
+        return velocity, frequency**2 * error - 2 * self.damping_ratio * frequency * velocity
+
+    def engaged(self, state: State, drive: Drive) -> State:
+        if not self.has_error_deadband:
+            return state
+        return state | {"driving": select(self.is_dead(self._error(state, drive, WithinStep())), 0.0, 1.0)}
+
+    def rates(self, state: State, drive: Drive, limits: Limits) -> State:
+        velocity, acceleration = self._motion(state, drive, limits)
+        acceleration = limits.stop("rate", state["velocity"], acceleration, *self.rate_bounds())
+        return {"position": velocity, "velocity": acceleration}
+
+    def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        return limits.clip("output", state["position"], *self.output_bounds())
+
+    def switches(self, state: State, drive: Drive) -> list[Switch]:
+        velocity, acceleration = self._motion(state, drive, WithinStep())
+        switches = []
+        for sign, stop, rate in zip((-1, 1), self.output_bounds(), self.rate_bounds(), strict=True):
+            if stop is not None:
+                switches.append((sign * (stop - state["position"]), sign * velocity))
+            if rate is not None:
+                switches.append((sign * (rate - velocity), sign * acceleration))
+                leaving = select(velocity == rate, sign * rate * self.natural_frequency_rad_s**2, 0.0)
+                switches.append((sign * acceleration, leaving))
+        if self.has_error_deadband:
+            error = self._error(state, drive, WithinStep())
+            for edge in (-self.error_deadband / 2, self.error_deadband / 2):
+                beyond = ca.sign(velocity) * (error - edge) + 2e-9 * self.error_deadband
+                switches.append((beyond, ca.fabs(velocity)))
+        return switches
+
+    def confine(self, state: State) -> State:
+        low, high = self.output_bounds()
+        position, velocity = state["position"], state["velocity"]
+        hits = [] if low is None else [all_of(position <= low, velocity < 0)]
+        hits += [] if high is None else [all_of(position >= high, velocity > 0)]
+        velocity = select(any_of(*hits), 0.0, clip(velocity, *self.rate_bounds()))
+        return state | {"position": clip(position, low, high), "velocity": velocity}
+
+    def halted(self, state: State) -> State:
+        return state | {"velocity": 0.0}

@@ -1,0 +1,73 @@
+"""Models declare their limits through these, so that one set of equations can be simulated, linearised or planned."""
+
+import casadi as ca
+
+from actsim.modelling.symbols import Expr, all_of, any_of, clip, select
+
+Bounds = tuple[Expr | None, Expr | None]
+
+_ROUNDING = 1e-12
+"""A value this close to its bound, relative to the bound, is on it and not held back."""
+
+
+class Limits:
+    """Enforces each limit, and notes when it holds something back."""
+
+    enforced = True
+
+    def __init__(self) -> None:
+        self._flags: dict[str, tuple[Expr, Expr]] = {}
+
+    def clip(self, name: str, value: Expr, low: Expr | None, high: Expr | None) -> Expr:
+        below = False if low is None else value < low - _ROUNDING * ca.fabs(low)
+        above = False if high is None else value > high + _ROUNDING * ca.fabs(high)
+        self.note(name, below, above)
+        return clip(value, low, high)
+
+    def stop(self, name: str, state: Expr, rate: Expr, low: Expr | None, high: Expr | None) -> Expr:
+        """The rate of a state that cannot pass its stops."""
+        below = False if low is None else all_of(state <= low, rate < 0)
+        above = False if high is None else all_of(state >= high, rate > 0)
+        self.note(name, below, above)
+        return select(any_of(below, above), 0.0, rate)
+
+    def effect(self, plain: Expr, shaped: Expr) -> Expr:
+        """A quantiser, deadband or the like: `shaped` where it is simulated, `plain` where it is differentiated."""
+        return shaped
+
+    def note(self, name: str, below: Expr, above: Expr) -> None:
+        was_below, was_above = self._flags.get(name, (False, False))
+        self._flags[name] = any_of(was_below, below), any_of(was_above, above)
+
+    def holds(self, name: str) -> Expr:
+        return any_of(*self._flags.get(name, ()))
+
+    def direction(self, name: str) -> Expr:
+        """+1 while held at the upper limit, -1 at the lower one, otherwise 0."""
+        below, above = self._flags.get(name, (False, False))
+        return select(above, 1.0, select(below, -1.0, 0.0))
+
+
+class WithinStep(Limits):
+    """For the stages of a substep. A rate that jumped to zero there would spoil the step, so stops act after it."""
+
+    def note(self, name: str, below: Expr, above: Expr) -> None:
+        pass
+
+    def clip(self, name: str, value: Expr, low: Expr | None, high: Expr | None) -> Expr:
+        return clip(value, low, high)
+
+    def stop(self, name: str, state: Expr, rate: Expr, low: Expr | None, high: Expr | None) -> Expr:
+        return rate
+
+
+class NoLimits(WithinStep):
+    """For linearising: every limit and effect is the identity."""
+
+    enforced = False
+
+    def clip(self, name: str, value: Expr, low: Expr | None, high: Expr | None) -> Expr:
+        return value
+
+    def effect(self, plain: Expr, shaped: Expr) -> Expr:
+        return plain

@@ -1,0 +1,19 @@
+"""How a run can end."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The kernel holds the number; users see the name."""
+
+    completed = 0
+    caught = 1
+    landed = 2
+    missed_catch = 3
+    rail_violation = 4
+    planning_failed = 5
+    crashed = 6
+    diverged = 7
+
+
+LAST_GOOD_STATUS = Status.landed
