@@ -1,0 +1,121 @@
+"""What a controller supplies, and what it is given."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from actsim.actuators.base import Actuator, Feedback
+from actsim.engine.program import Program
+from actsim.errors import KeyPath, shown, suggest
+from actsim.modelling.spec import Spec
+from actsim.modelling.symbols import Expr, State
+from actsim.modelling.tape import require
+from actsim.modelling.timeline import Clock
+from actsim.sensors import Sensor
+from actsim.vehicles.base import UnitsByName, Vehicle
+
+
+class Wiring(NamedTuple):
+    """The names that a controller's keys may use."""
+
+    vehicle: Vehicle
+    actuators: list[str]
+    signals: list[str]
+    references: list[str]
+
+
+class Model(NamedTuple):
+    """The plant as the controller knows it, which in a robustness study is not as it is."""
+
+    vehicle: Vehicle
+    actuators: dict[str, Actuator]
+    sensors: dict[str, Sensor]
+    initial: dict[str, Expr]
+    dt_s: Expr
+    references: list[str]
+    plan: Any = None
+    """For a controller that follows one: what `actsim.planning` has found."""
+
+
+class Target(NamedTuple):
+    """A reference, and its derivatives in time for feed-forward. Jumps and corners add nothing to those."""
+
+    value: Expr
+    rate: Expr = 0.0
+    acceleration: Expr = 0.0
+
+
+@dataclass(frozen=True)
+class View:
+    """What a controller sees on one row: measured, and predicted where it asks for that."""
+
+    clock: Clock
+    is_first: Expr
+    signals: Mapping[str, Expr]
+    """The vehicle's signals, and each actuator's `NAME.measured` and extra signals."""
+    state: State
+    actuators: Mapping[str, Feedback]
+    targets: Mapping[str, Target]
+    program: Program
+    """For a law that reads tables."""
+
+    def target(self, signal: str) -> Target:
+        return self.targets.get(signal, Target(0.0))
+
+
+Held = Mapping[str, Expr]
+"""For each actuator, +1 while a limit keeps a larger command from helping, -1 for a smaller one, otherwise 0."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """An actuator that has a request and no command gets its command from its drive law."""
+
+    commands: dict[str, Expr] = field(default_factory=dict)
+    requests: dict[str, Expr] = field(default_factory=dict)
+    remember: Callable[[Held], State] = lambda _: {}
+    """The memory for the next row, once it is known which limits these commands have met."""
+
+
+@dataclass(frozen=True)
+class Law:
+    """A designed controller: a pure function of its memory and its view."""
+
+    act: Callable[[State, View], Action]
+    memory: State = field(default_factory=dict)
+    predicts: bool = False
+    has_no_plan: bool = False
+    """The run then ends on its first row, as `planning_failed`."""
+    report: dict[str, Expr] = field(default_factory=dict)
+    """Numbers of the design, for the summary's `controller` section."""
+
+
+class Controller(Spec):
+    is_model_based: ClassVar[bool] = False
+
+    @abstractmethod
+    def design(self, model: Model) -> Law: ...
+
+    def check_wiring(self, wiring: Wiring) -> None:
+        """Its names must exist."""
+
+    def driven(self, actuators: list[str]) -> list[str]:
+        """The actuators that it writes to."""
+        return actuators
+
+    def report_units(self, vehicle: Vehicle) -> UnitsByName:
+        """The entries of its law's report."""
+        return {}
+
+    def wrapped_signals(self) -> list[str]:
+        """Signals whose error it takes the short way round."""
+        return []
+
+    def own_duration_s(self) -> Expr | None:
+        """How long a run lasts where the simulation does not say."""
+        return None
+
+
+def check_name(path: KeyPath, name: str, kind: str, choices: list[str]) -> bool:
+    return require(name in choices, path, lambda: f"there is no {kind} {shown(name)}. {suggest(name, choices)}")

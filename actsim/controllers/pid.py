@@ -1,0 +1,154 @@
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, NamedTuple
+
+import casadi as ca
+
+from actsim.actuators.base import check_order
+from actsim.controllers.base import Action, Controller, Held, Law, Model, View, Wiring, check_name
+from actsim.modelling.limits import Limits
+from actsim.modelling.spec import Spec, key, number
+from actsim.modelling.symbols import Expr, State, all_of, any_of, select, total, wrap_angle
+from actsim.modelling.tape import at, decide, require
+from actsim.signals import check_points, interpolate
+
+
+class Schedule(Spec):
+    """A factor on all three gains, linear between the points and held beyond them."""
+
+    signal: str = key("The signal that it follows.")
+    at: tuple[float, ...] = number(
+        None,
+        "Values of the signal, rising.",
+    )
+    factor: tuple[float, ...] = number("1", "The factor at each.")
+
+
+class _Sample(NamedTuple):
+    output: Expr
+    increment: Expr
+    """What the integral gains, unless anti-windup stops it."""
+    memory: State
+    held: Expr
+    """By the loop's own output limits."""
+
+
+class PidLoop(Spec):
+    """output = kp·e + ∫ki·e dt + kd·(the filtered derivative), with e = reference − measure."""
+
+    measure: str = key("The signal that it controls.")
+    output: str = key("An actuator, or another loop whose reference it adds to.")
+    kp: float = number("1", "The proportional gain.", 0.0)
+    ki: float = number("1", "The integral gain, per second.", 0.0)
+    kd: float = number("1", "The derivative gain, in seconds.", 0.0)
+    derivative_filter_s: float | None = number("s", "The derivative's lag; two steps by default.", None, at_least=0)
+    derivative_on: Literal["measurement", "error"] = key("On the measurement, a step gives no kick.", "measurement")
+    anti_windup: bool = key("Stop integrating towards a limit that holds the output back.", True)
+    wrap: bool = key("The signal is an angle: take the short way round.", False)
+    output_min: float | None = number(None, "The lowest output of this loop.", None)
+    output_max: float | None = number(None, "The highest output of this loop.", None)
+    schedule: Schedule | None = key("Scales the gains.", None)
+
+    def check(self) -> None:
+        check_order("output_min", self.output_min, "output_max", self.output_max)
+        if self.schedule:
+            with at("schedule"):
+                check_points("at", self.schedule.at, "factor", self.schedule.factor)
+
+    def memory(self) -> State:
+        integral = {"integral": 0.0} if decide(self.ki != 0) else {}
+        return integral | ({"last": 0.0, "slope": 0.0} if decide(self.kd != 0) else {})
+
+    def sample(self, memory: State, reference: Expr, view: View) -> _Sample:
+        dt_s, measured = view.clock.dt_s, view.signals[self.measure]
+        error = wrap_angle(reference - measured) if self.wrap else reference - measured
+        factor = 1.0
+        if self.schedule:
+            place = view.signals[self.schedule.signal]
+            factor = interpolate(self.schedule.at, self.schedule.factor, place, place, linear=True)
+        output, kept = self.kp * error, {}
+        if "slope" in memory:
+            watched = error if self.derivative_on == "error" else -measured
+            change = select(view.is_first, 0.0, watched - memory["last"])
+            filter_s = 2 * dt_s if self.derivative_filter_s is None else self.derivative_filter_s
+            slope = (filter_s * memory["slope"] + (wrap_angle(change) if self.wrap else change)) * (
+                1 / (filter_s + dt_s)
+            )
+            output, kept = output + self.kd * slope, {"last": watched, "slope": slope}
+        limits = Limits()
+        output = limits.clip("output", factor * output + memory.get("integral", 0.0), self.output_min, self.output_max)
+        return _Sample(output, factor * (self.ki * dt_s) * error, kept, limits.direction("output"))
+
+
+class Pid(Controller):
+    """Loops that write commands. Several on one output add up."""
+
+    type: Literal["pid"] = "pid"
+    loops: dict[str, PidLoop] = key("The loops, by name.", min_length=1, max_length=256)
+
+    def check(self) -> None:
+        for name, loop in self.loops.items():
+            with at("loops", name):
+                require("." not in name, "", "a name may not hold a dot. Use _ instead.")
+                loop.check()
+
+    def check_wiring(self, wiring: Wiring) -> None:
+        for name, loop in self.loops.items():
+            check_name(("loops", name, "measure"), loop.measure, "signal", wiring.signals)
+            others = [*wiring.actuators, *(other for other in self.loops if other != name)]
+            check_name(("loops", name, "output"), loop.output, "actuator or other loop", others)
+            if loop.schedule:
+                check_name(("loops", name, "schedule", "signal"), loop.schedule.signal, "signal", wiring.signals)
+        try:
+            self._outer_first(wiring.actuators)
+        except CycleError as error:
+            require(False, "loops", f"{' feeds '.join(error.args[1])}. A cascade must end at an actuator.")
+
+    def _feeders(self, name: str, actuators: list[str]) -> list[str]:
+        """The loops that write to this one. Where a loop and an actuator share a name, the actuator is meant."""
+        return (
+            [] if name in actuators else [other for other, loop in self.loops.items() if loop.output == name != other]
+        )
+
+    def _outer_first(self, actuators: list[str]) -> list[str]:
+        return list(TopologicalSorter({name: self._feeders(name, actuators) for name in self.loops}).static_order())
+
+    def driven(self, actuators: list[str]) -> list[str]:
+        return [name for name in actuators if any(loop.output == name for loop in self.loops.values())]
+
+    def wrapped_signals(self) -> list[str]:
+        return [loop.measure for loop in self.loops.values() if loop.wrap]
+
+    def design(self, model: Model) -> Law:
+        actuators = list(model.actuators)
+        order = self._outer_first(actuators)
+        starts = {name: loop.memory() for name, loop in self.loops.items()}
+
+        def act(memory: State, view: View) -> Action:
+            samples: dict[str, _Sample] = {}
+            for name in order:
+                loop, feeders = self.loops[name], self._feeders(name, actuators)
+                reference = view.target(loop.measure).value + total(samples[each].output for each in feeders)
+                samples[name] = loop.sample({part: memory[f"{name}.{part}"] for part in starts[name]}, reference, view)
+            commands = {
+                actuator: total(samples[name].output for name, loop in self.loops.items() if loop.output == actuator)
+                for actuator in self.driven(actuators)
+            }
+            return Action(commands, remember=lambda held: self._remember(memory, samples, held))
+
+        return Law(act, {f"{name}.{part}": value for name, start in starts.items() for part, value in start.items()})
+
+    def _remember(self, memory: State, samples: dict[str, _Sample], held: Held) -> State:
+        """A limit on an actuator holds back every loop above it, in the direction that their gains give."""
+        kept: State = {}
+        blocked: dict[str, Expr] = {}
+        for name, sample in reversed(samples.items()):
+            loop = self.loops[name]
+            below = held[loop.output] if loop.output in held else blocked[loop.output]
+            direction = select(sample.held != 0, sample.held, below)
+            blocked[name] = direction * ca.sign(select(loop.kp != 0, loop.kp, loop.ki))
+            kept |= {f"{name}.{part}": value for part, value in sample.memory.items()}
+            if f"{name}.integral" in memory:
+                pushes = any_of(sample.increment * below > 0, sample.increment * sample.held > 0)
+                winds_up = all_of(loop.anti_windup, pushes)
+                kept[f"{name}.integral"] = memory[f"{name}.integral"] + select(winds_up, 0.0, sample.increment)
+        return kept

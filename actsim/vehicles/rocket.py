@@ -1,0 +1,120 @@
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+import casadi as ca
+
+from actsim.modelling import rotations
+from actsim.modelling.limits import Limits
+from actsim.modelling.spec import number
+from actsim.modelling.symbols import Expr, State, all_of, select
+from actsim.modelling.timeline import Clock
+from actsim.vehicles import rigid_body
+from actsim.vehicles.base import Loads, UnitsByName
+from actsim.vehicles.launcher import ALTITUDE, CLIMB, MASS, Launcher
+from actsim.vehicles.rigid_body import EULER, SPIN, RigidBody, attitude, pick
+
+BODY = RigidBody((ALTITUDE, "east_m", "north_m"), (CLIMB, "east_speed_m_s", "north_speed_m_s"))
+GIMBALS = ("gimbal_pitch", "gimbal_yaw")
+_UP = (1.0, 0.0, 0.0)
+
+
+class Rocket(Launcher):
+    """Six degrees of freedom. It starts nose (body x) up, with body y east and body z north.
+
+    With δ = √(δp² + δy²), the thrust in body axes is T·(cos δ, sin δ·δy/δ, −sin δ·δp/δ). There is no roll moment.
+    """
+
+    type: Literal["rocket"] = "rocket"
+    inertia_kg_m2: tuple[float, float, float] = number("kg*m^2", "About body x (roll), y and z.", above=0)
+    gimbal_limit_rad: float | None = number("rad", "The half-angle of the hinge's cone.", None, above=0)
+
+    speed_names: ClassVar[tuple[str, ...]] = BODY.velocity
+    spin_names: ClassVar[tuple[str, ...]] = SPIN
+
+    def input_units(self) -> UnitsByName:
+        return {"engine": "N", **dict.fromkeys(GIMBALS, "rad")}
+
+    def disturbance_units(self) -> UnitsByName:
+        return rigid_body.DISTURBANCE_UNITS
+
+    def signal_units(self) -> UnitsByName:
+        return BODY.units() | {"tilt_rad": "rad", "gimbal_tilt_rad": "rad", "axial_thrust_n": "N"} | self.engine_units()
+
+    def initial_names(self) -> list[str]:
+        return [*BODY.units(), MASS]
+
+    def angle_names(self) -> list[str]:
+        return list(EULER)
+
+    def shared_limits(self) -> dict[str, str]:
+        return dict.fromkeys(GIMBALS, "cone")
+
+    def pitch_inertia_kg_m2(self) -> Expr:
+        return self.inertia_kg_m2[1]
+
+    def pose(self, initial: Mapping[str, Expr]) -> State:
+        return BODY.state(initial)
+
+    def coordinates(self, state: State) -> State:
+        """Roll is left out: nothing can control it."""
+        return {name: value for name, value in BODY.signals(state).items() if name not in (EULER[0], SPIN[0])}
+
+    def state_at(self, coordinates: State, trim: State) -> State:
+        return trim | BODY.state(coordinates)
+
+    def as_sensed(self, state: State, true: Mapping[str, Expr], readings: Mapping[str, Expr]) -> State:
+        return BODY.as_sensed(state, true, readings)
+
+    def tilt_rad(self, state: State) -> Expr:
+        w, x, y, z = attitude(state)
+        return 2 * ca.atan2(ca.sqrt(y * y + z * z), ca.sqrt(w * w + x * x))
+
+    def couple(self, values: Mapping[str, Expr], limits: Mapping[str, Limits]) -> dict[str, Expr]:
+        """A direction outside the cone is scaled along itself."""
+        if self.gimbal_limit_rad is None or not limits[GIMBALS[0]].enforced:
+            return {}
+        size_rad = ca.sqrt(values[GIMBALS[0]] ** 2 + values[GIMBALS[1]] ** 2)
+        is_outside = size_rad > self.gimbal_limit_rad * (1 + 1e-12)
+        for name in GIMBALS:
+            limits[name].note("cone", all_of(is_outside, values[name] < 0), all_of(is_outside, values[name] >= 0))
+        scale = select(is_outside, self.gimbal_limit_rad / size_rad, 1.0)
+        return {name: values[name] * scale for name in GIMBALS}
+
+    def _thrust_direction(self, loads: Loads) -> list[Expr]:
+        pitch, yaw = pick(loads.inputs, GIMBALS)
+        square = pitch * pitch + yaw * yaw
+        # A series near zero, where the square root has no derivative.
+        is_small = square < 1e-8
+        tilt = ca.sqrt(select(is_small, 1.0, square))
+        sine_over_tilt = select(is_small, 1 - square / 6, ca.sin(tilt) / tilt)
+        return [select(is_small, 1 - square / 2, ca.cos(tilt)), sine_over_tilt * yaw, -sine_over_tilt * pitch]
+
+    def signals(self, state: State, loads: Loads, targets: Mapping[str, Expr]) -> dict[str, Expr]:
+        pitch, yaw = pick(loads.inputs, GIMBALS)
+        gimbal = {
+            "tilt_rad": self.tilt_rad(state),
+            "gimbal_tilt_rad": ca.sqrt(pitch * pitch + yaw * yaw),
+            "axial_thrust_n": self.thrust_n(state, loads) * self._thrust_direction(loads)[0],
+        }
+        return BODY.signals(state) | gimbal | self.engine_signals(state, loads)
+
+    def load_speeds(self, state: State, clock: Clock) -> dict[str, Expr]:
+        return {"engine": rotations.rotate(rotations.inverse(attitude(state)), pick(state, BODY.velocity))[0]}
+
+    def flight_rates(self, state: State, loads: Loads, thrust_n: Expr) -> State:
+        thrust = [thrust_n * each for each in self._thrust_direction(loads)]
+        extra = pick(loads.disturbances, ("force_up_n", "force_east_n", "force_north_n"))
+        forces, per_kg = rotations.rotate(attitude(state), thrust), 1 / state[MASS]
+        acceleration = [(force + more) * per_kg for force, more in zip(forces, extra, strict=True)]
+        acceleration[0] -= self.gravity_m_s2
+        up = rotations.rotate(rotations.inverse(attitude(state)), _UP)
+        upset = self.divergence_rate_per_s**2 * rotations.angle_over_sine(up[1] ** 2 + up[2] ** 2, up[0])
+        moment_nm = [
+            0.0,
+            self.gimbal_arm_m * thrust[2] + self.inertia_kg_m2[1] * upset * up[2],
+            -self.gimbal_arm_m * thrust[1] - self.inertia_kg_m2[2] * upset * up[1],
+        ]
+        return BODY.rates(state, loads, acceleration, self.inertia_kg_m2, moment_nm)
+
+    def confine(self, state: State, clock: Clock) -> State:
+        return super().confine(rigid_body.normalised(state), clock)
