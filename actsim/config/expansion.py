@@ -1,0 +1,103 @@
+"""Short forms spelled out: groups such as `rotor`, actuators kept in other files, and signals kept in logs."""
+
+from dataclasses import replace
+from typing import Any
+
+from actsim.config.config import Origins
+from actsim.config.merging import merge_keys
+from actsim.config.reading import read_document
+from actsim.config.validation import Reader
+from actsim.errors import InputError, KeyPath, Problem, shown, suggest
+from actsim.signals import File, Table
+from actsim.units import conversion_factor, parse_unit
+
+
+def _keep_origins(value: Any, path: KeyPath, origins: Origins) -> None:
+    """The keys that an entry gives itself were written where they are; the rest come from its group."""
+    for name, child in value.items() if isinstance(value, dict) else ():
+        if isinstance(child, dict):
+            _keep_origins(child, (*path, name), origins)
+        else:
+            origins.moves[*path, name] = (*path, name)
+
+
+def expand_groups(
+    entries: dict[str, Any], section: str, groups: dict[str, list[str]], origins: Origins
+) -> dict[str, Any]:
+    """An actuator's own keys are merged over its group's. A command replaces its group's."""
+    expanded: dict[str, Any] = {}
+    for name, value in entries.items():
+        for member in groups.get(name) or ():
+            own = entries.get(member)
+            merges = section == "actuators" and isinstance(own, dict) and isinstance(value, dict)
+            expanded[member] = merge_keys(value, own) if merges and own else value if own is None or merges else own
+            if own is None or merges:
+                origins.moves[section, member] = (section, name)
+                _keep_origins(own, (section, member), origins)
+        if not groups.get(name):
+            expanded.setdefault(name, value)
+    return expanded
+
+
+def inline_actuator(entry: Any, path: KeyPath, origins: Origins, reader: Reader) -> Any:
+    """`{file: servo.yaml}` stands for that file's actuator, with the keys beside it laid over. None if it fails."""
+    if not isinstance(entry, dict) or "file" not in entry:
+        return entry
+    own = {name: value for name, value in entry.items() if name not in ("file", "actuator")}
+    try:
+        if not isinstance(entry["file"], str):
+            raise InputError(f"found {shown(entry['file'])}, but this needs the path of a config.")
+        other = read_document(origins.document.folder.absolute() / entry["file"])
+        if other.problems:
+            raise InputError(*other.problems)
+        place, keys = _actuator_in(other.tree, entry.get("actuator"))
+    except InputError as error:
+        reader.problems += [
+            each if each.line else replace(each, message=str(each), path=(*path, "file"), file=None)
+            for each in error.problems
+        ]
+        return None
+    for written, line in other.places.items():
+        if written[: len(place)] == place and len(written) > len(place):
+            origins.document.places.setdefault((*path, *written[len(place) :]), line)
+    return merge_keys(keys, own)
+
+
+def _actuator_in(tree: dict[str, Any], chosen: Any) -> tuple[KeyPath, dict[str, Any]]:
+    if "type" in tree:
+        return (), tree
+    if tree.get("schema_version", 1) not in (1, "1"):
+        raise InputError(f"that file has schema_version {shown(tree['schema_version'])}. Upgrade actsim to read it.")
+    if isinstance(tree.get("motor"), dict):
+        return ("motor",), {"type": "force_lag"} | tree["motor"]
+    actuators = tree["actuators"] if isinstance(tree.get("actuators"), dict) else {}
+    name = next(iter(actuators)) if chosen is None and len(actuators) == 1 else str(chosen or "")
+    if not isinstance(actuators.get(name), dict):
+        raise InputError(f"say which actuator of that file is meant, with `actuator: NAME`. {suggest(name, actuators)}")
+    if "file" in actuators[name]:
+        raise InputError("that file's actuator refers to yet another file. Name the last one here.")
+    return ("actuators", name), actuators[name]
+
+
+def inline_log(signal: File, unit: str | None, path: KeyPath, origins: Origins, reader: Reader) -> Table | None:
+    """Where the log names a unit that fits, its values are converted. One that does not fit needs a `factor`."""
+    from actsim.logs import read_log
+
+    file = origins.document.folder.absolute() / signal.path
+    try:
+        log = read_log(file, {"value": signal.column}, time=signal.time, dt_s=signal.dt_s, time_unit=signal.time_unit)
+    except InputError as error:
+        reader.report((*path, "path"), str(error))
+        return None
+    factor, logged = signal.factor, log.units["value"]
+    if "factor" not in signal.model_fields_set and logged and unit and parse_unit(logged) and parse_unit(unit):
+        if (converted := conversion_factor(logged, unit)) is None:
+            reader.report(
+                path, f"the column is in {logged}, but this signal is in {unit}. Give the `factor` between them."
+            )
+            return None
+        factor = converted
+    dropped = [f"{count} rows dropped ({reason})" for reason, count in log.dropped_rows.items() if count]
+    origins.warnings += [Problem(f"{signal.path}: {note}.", path) for note in dropped]
+    times_s, values = tuple(log.time_s.tolist()), tuple((log.values["value"] * factor).tolist())
+    return Table.model_construct(time_s=times_s, value=values, interpolation=signal.interpolation, scale=signal.scale)

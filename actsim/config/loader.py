@@ -1,0 +1,259 @@
+"""A document as a scenario. Each part is read on its own, so that one mistake does not hide the next."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from actsim.actuators import ACTUATORS
+from actsim.actuators.base import Actuator
+from actsim.config import cartpole
+from actsim.config.config import Config, Origins, origins_of
+from actsim.config.document import Document
+from actsim.config.expansion import expand_groups, inline_actuator, inline_log
+from actsim.config.overrides import apply_overrides
+from actsim.config.reading import read_document
+from actsim.config.validation import Reader
+from actsim.controllers import CONTROLLERS
+from actsim.errors import InputError, KeyPath, shown, suggest
+from actsim.modelling.formulas import check_formula
+from actsim.modelling.spec import Quantity
+from actsim.modelling.tape import Tape
+from actsim.outputs import RESERVED_NAMES, figures
+from actsim.scenario import SCHEMA_VERSION, SIGNAL_SECTIONS, Requirement, Scenario, Simulation
+from actsim.sensors import Sensor
+from actsim.signals import SIGNALS, Expression, File, Signal
+from actsim.units import same_unit
+from actsim.vehicles import VEHICLES
+from actsim.vehicles.base import UnitsByName
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
+MOST_ACTUATORS = 128
+
+
+def load(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Reads and checks a config: a YAML or JSON file, "-" for stdin, a mapping, or one that is already loaded.
+
+    `overrides` maps dotted paths to values, as `--set` does. Raises `InputError`, which lists every problem.
+    """
+    if isinstance(config, Config) and not overrides:
+        return config
+    document = origins_of(config).document if isinstance(config, Config) else read_document(config)
+    return load_document(apply_overrides(document, overrides) if overrides else document)
+
+
+def load_document(document: Document) -> Config:
+    origins = Origins(replace(document, places=dict(document.places)))
+    with origins.locating():
+        return Config(_Loader(origins).scenario(), origins)
+
+
+class _Loader:
+    def __init__(self, origins: Origins) -> None:
+        self.origins, self.reader = origins, Reader()
+        self.tree = origins.document.tree
+        self.unreadable: set[str] = set()
+        self.parts: dict[str, Any] = {"actuators": {}, "simulation": None}
+
+    def so_far(self) -> Scenario:
+        return Scenario.model_construct(**self.parts)
+
+    def scenario(self) -> Scenario:
+        reader = self.reader
+        reader.problems += self.origins.document.problems
+        self._read_version()
+        is_translated = cartpole.is_cartpole(self.tree)
+        if is_translated:
+            self.tree = cartpole.translate(self.tree, self.origins, reader)
+        reader.unknown_keys(self.tree, (), list(Scenario.model_fields))
+        self._read_name()
+        for section, choices in (("vehicle", VEHICLES), ("controller", CONTROLLERS)):
+            if self.tree.get(section) is not None:
+                self._keep(section, reader.typed(choices, self.tree[section], (section,)))
+        if is_translated and "simulation" not in self.tree:
+            self.unreadable |= {"simulation", "controller"}
+        else:
+            self._keep("simulation", reader.read(Simulation, self.tree.get("simulation") or {}, ("simulation",)))
+        self._read_actuators()
+        self._read_by_name()
+        self._read_requirements()
+        self._check()
+        if reader.problems:
+            raise InputError(*reader.problems)
+        return self.so_far()
+
+    def _keep(self, section: str, part: Any, name: str | None = None) -> None:
+        if part is None:
+            self.unreadable.add(section)
+        elif name is None:
+            self.parts[section] = part
+        else:
+            self.parts.setdefault(section, {})[name] = part
+
+    def _entries(self, section: str) -> dict[str, Any]:
+        return self.reader.mapping(self.tree.get(section), (section,))
+
+    def _read_version(self) -> None:
+        """A later format's keys cannot be judged, so nothing else is said about such a file."""
+        version = self.tree.get("schema_version", SCHEMA_VERSION)
+        if isinstance(version, bool) or version not in (SCHEMA_VERSION, str(SCHEMA_VERSION)):
+            is_later = isinstance(version, int) and version > SCHEMA_VERSION
+            fix = "Upgrade actsim to read this file." if is_later else f"Write {SCHEMA_VERSION}."
+            self.reader.report(
+                ("schema_version",), f"found {shown(version)}, but this actsim reads {SCHEMA_VERSION}. {fix}"
+            )
+            if is_later:
+                raise InputError(*self.reader.problems)
+
+    def _read_name(self) -> None:
+        file = self.origins.document.file
+        name = self.tree.get("name", "scenario" if file.startswith("<") else PurePath(file).stem)
+        if name is None or isinstance(name, dict | list) or not str(name).strip():
+            self.reader.report(("name",), f"found {shown(name)}, but this needs some text.")
+        self.parts["name"] = shown(name) if isinstance(name, bool) else str(name)
+
+    def _read_actuators(self) -> None:
+        reader, vehicle = self.reader, self.parts.get("vehicle")
+        given = self._entries("actuators")
+        inlined = {
+            name: inline_actuator(each, ("actuators", name), self.origins, reader) for name, each in given.items()
+        }
+        failed = [name for name in given if inlined[name] is None and given[name] is not None]
+        entries = expand_groups(inlined, "actuators", vehicle.groups() if vehicle else {}, self.origins)
+        if not 0 < len(entries) <= MOST_ACTUATORS:
+            fix = f"Give 1 to {MOST_ACTUATORS} (the limit), each as NAME: {{type: ...}}."
+            reader.report(("actuators",), f"found {len(entries)} actuators. {fix}")
+            self.unreadable.add("actuators")
+            return
+        inputs = vehicle.input_units() if vehicle else dict.fromkeys(entries)
+        for name, entry in entries.items():
+            path = ("actuators", name)
+            if "." in name or not name.strip() or name in RESERVED_NAMES:
+                reader.report(
+                    path, f"a name may not be blank, hold a dot, or be {', '.join(RESERVED_NAMES)}. Rename it."
+                )
+            elif name not in inputs:
+                reader.report(path, f"the vehicle has no such input. {suggest(name, inputs)}")
+            # Without its vehicle, an entry that only adds to its group cannot be judged.
+            is_judged = "vehicle" not in self.unreadable or name.rpartition("_")[0] not in entries
+            is_judged &= entry is not None or not failed
+            actuator = self._read_actuator(entry, path, inputs.get(name)) if is_judged else None
+            self._keep("actuators", actuator if name in inputs else None, name)
+        for name in inputs:
+            if name not in entries:
+                reader.report(("actuators",), f"the vehicle's input {name} has no actuator. Add one of that name.")
+                self.unreadable.add("actuators")
+
+    def _read_actuator(self, entry: Any, path: KeyPath, input_unit: str | None) -> Actuator | None:
+        spec = self.reader.type_of(ACTUATORS, entry, path)
+        if spec is None:
+            return None
+        units = spec.units_in(entry)
+        if input_unit and not same_unit(units.output, input_unit):
+            unit_key = next((name for name in ("unit", "output_unit") if name in spec.model_fields), None)
+            fix = (
+                f"If its numbers are in {input_unit}, set {unit_key}: {input_unit}."
+                if unit_key
+                else "Use another type."
+            )
+            self.reader.report(path, f"its output's unit is {units.output}, but this input takes {input_unit}. {fix}")
+        return self.reader.read(spec, entry, path, **units._asdict())
+
+    def _read_by_name(self) -> None:
+        """The sections whose keys are names from the vehicle and the actuators."""
+        scenario = self.so_far()
+        vehicle, signals = scenario.body, scenario.signal_units()
+        commands: UnitsByName = {name: actuator.units.command for name, actuator in scenario.actuators.items()}
+        sections = {
+            "commands": ("actuator", commands),
+            "reference": ("signal", signals),
+            "disturbances": ("disturbance", vehicle.disturbance_units()),
+            "sensors": ("signal", signals),
+            "initial": ("signal that can be set", {name: signals[name] for name in vehicle.initial_names()}),
+        }
+        for section, (kind, units) in sections.items():
+            entries = expand_groups(
+                self._entries(section), section, vehicle.groups() if section == "commands" else {}, self.origins
+            )
+            is_complete = "vehicle" not in self.unreadable and (
+                "actuators" not in self.unreadable or section in ("initial", "disturbances")
+            )
+            for name, entry in entries.items():
+                path = (section, name)
+                if name not in units and is_complete:
+                    owner = name.rpartition(".")[0]
+                    hint = (
+                        f"Set actuators.{owner}.initial_output instead."
+                        if owner in commands and section == "initial"
+                        else suggest(name, units)
+                    )
+                    self.reader.report(path, f"there is no such {kind}. {hint}")
+                part = self._read_entry(section, entry, path, units.get(name))
+                self._keep(section, part if name in units else None, name)
+
+    def _read_entry(self, section: str, entry: Any, path: KeyPath, unit: str | None) -> Any:
+        if section in SIGNAL_SECTIONS:
+            return self._read_signal(entry, path, unit)
+        if section == "sensors":
+            return self.reader.read(Sensor, entry, path, value=unit)
+        try:
+            return Quantity(unit).read(entry, {})
+        except ValueError as error:
+            self.reader.report(path, str(error))
+            return None
+
+    def _read_signal(self, entry: Any, path: KeyPath, unit: str | None) -> Signal | None:
+        if not isinstance(entry, dict):
+            self.origins.moves[*path, "value"] = self.origins.written_path(path)
+            entry = {"type": "constant", "value": entry}
+        if scale := entry.get("as"):
+            unit = "us" if scale == "pwm" else "1"
+            actuator = self.parts["actuators"].get(path[1])
+            if path[0] != "commands":
+                self.reader.report((*path, "as"), "only a signal under `commands` takes this key. Remove it.")
+            elif actuator and not (actuator.pwm if scale == "pwm" else actuator.has_command_range()):
+                need = "pwm: {min_us: ..., max_us: ...}" if scale == "pwm" else "both command bounds"
+                self.reader.report((*path, "as"), f"for this the actuator needs {need}. Add that, or remove this key.")
+        signal = self.reader.typed(SIGNALS, entry, path, value=unit)
+        return inline_log(signal, unit, path, self.origins, self.reader) if isinstance(signal, File) else signal
+
+    def _read_requirements(self) -> None:
+        known = figures(self.so_far())
+        for path, entry in self._entries("requirements").items():
+            place: KeyPath = ("requirements", path)
+            figure = known.get(path)
+            if figure is None and not self._may_be_unread(path):
+                self.reader.report(place, f"the summary has no such figure. {suggest(path, known)}")
+            if not isinstance(entry, list) or not entry:
+                self.origins.moves[*place, 0] = place
+                entry = [entry]
+            unit = figure.unit if figure else None
+            read = [
+                self.reader.read(Requirement, each, (*place, index), value=unit) for index, each in enumerate(entry)
+            ]
+            if figure and not figure.takes_window and any(each and each.has_window for each in read):
+                self.reader.report(
+                    place,
+                    "only signals, tracking errors and clipping can be judged on a stretch. Remove from_s and until_s.",
+                )
+            self._keep("requirements", tuple(read) if all(read) else None, path)
+
+    def _may_be_unread(self, path: str) -> bool:
+        """Whether the figure could belong to a part that failed to load."""
+        section, _, rest = path.partition(".")
+        if section == "actuators" and rest.partition(".")[0] in self.parts["actuators"]:
+            return bool(self.unreadable & {"vehicle", "controller"}) and path.endswith(("request", "cone"))
+        return bool(self.unreadable - {"simulation", "initial", "commands", "requirements"})
+
+    def _check(self) -> None:
+        with Tape().recording() as tape:
+            scenario = tape.lift(self.so_far())
+            scenario.check(frozenset(self.unreadable))
+            if not self.unreadable & {"vehicle", "actuators"}:
+                known = [name for name in scenario.signal_units() if name not in scenario.body.error_signals]
+                for section in SIGNAL_SECTIONS:
+                    for name, signal in getattr(scenario, section).items():
+                        if isinstance(signal, Expression):
+                            check_formula((section, name, "formula"), signal.formula, known)
+        self.reader.problems += tape.problems

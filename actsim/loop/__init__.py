@@ -1,0 +1,1 @@
+"""A scenario as one program for the engine. `assembly` fixes the order of evaluation."""

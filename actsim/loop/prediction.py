@@ -1,0 +1,59 @@
+"""Delay prediction: the controller's model, advanced through the commands that are still on their way."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import casadi as ca
+
+from actsim.actuators.channel import Acting
+from actsim.loop.plant import Forcing, PlantState, map_state, pairs_of
+from actsim.loop.stepping import Stepper
+from actsim.loop.traced import Traced
+from actsim.modelling.symbols import Expr, clip, nearest_whole
+from actsim.modelling.timeline import Timeline
+
+
+def delays_in_rows(traced: Traced) -> dict[str, Expr]:
+    """As the controller knows them. One between two steps counts as the nearer."""
+    return {
+        name: nearest_whole(each.command_delay_s / traced.dt_s) for name, each in traced.model_plant.actuators.items()
+    }
+
+
+def horizon_rows(traced: Traced) -> Expr:
+    """The longest delay. An actuator with a shorter one is taken to hold its last command."""
+    return reduce(ca.fmax, delays_in_rows(traced).values())
+
+
+class Predictor:
+    def __init__(self, traced: Traced, timeline: Timeline, believed: PlantState) -> None:
+        self.traced, self.timeline, self.believed = traced, timeline, believed
+        self.state = map_state(lambda _: timeline.program.register(), believed)
+        self._delays = delays_in_rows(traced)
+        self._lines = {name: timeline.line(rows + 1) for name, rows in self._delays.items()}
+        self._horizon = horizon_rows(traced)
+        self.forcing = Forcing(self._waiting(self._horizon - 1), {}, timeline.clock_at(timeline.row + self._horizon))
+        """What acts just before the predicted moment."""
+
+    def _waiting(self, rows_ahead: Expr) -> dict[str, Expr]:
+        holding = self.traced.model_plant.holding.commands
+        return {
+            name: self.timeline.ago(line, clip(self._delays[name] - rows_ahead, 1.0, None), holding[name])
+            for name, line in self._lines.items()
+        }
+
+    def remember(self, demands: Mapping[str, Expr]) -> None:
+        for name, actuator in self.traced.model_plant.actuators.items():
+            self.timeline.pushes.append((self._lines[name], clip(demands[name], *actuator.command_bounds())))
+
+    def emit(self) -> None:
+        traced, program = self.traced, self.timeline.program
+        ahead, commands = program.register(), {name: program.register() for name in self._lines}
+        stepper = Stepper(program, traced.model_plant, self.state, traced.model_substep_s, traced.has_own_equations)
+        program.assign([*pairs_of(self.state, self.believed), (ahead, 0.0)])
+        with program.when(ahead < self._horizon, repeats=True):
+            waiting = self._waiting(ahead)
+            program.assign([*((commands[name], waiting[name]) for name in commands), (stepper.left_s, traced.dt_s)])
+            time_s = self.timeline.clock_at(self.timeline.row + ahead).time_s
+            stepper.emit(time_s, {name: Acting(command) for name, command in commands.items()}, {})
+            program.assign([(ahead, ahead + 1)])

@@ -1,0 +1,204 @@
+"""Runs one case, or a batch of cases that share a trace. `run`, sweeps and fits all go through here."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
+
+from actsim.config.config import Config, scenario_of
+from actsim.engine.kernel import Batch, Kernel, RowsDone
+from actsim.errors import InputError, shown, suggest
+from actsim.loop.assembly import Loop
+from actsim.loop.statistics import Statistics
+from actsim.loop.step_figures import StepWatcher
+from actsim.loop.traced import Traced
+from actsim.modelling.status import LAST_GOOD_STATUS, Status
+from actsim.modelling.symbols import Expr, all_of, column, select
+from actsim.modelling.tape import Evaluator, Floats
+from actsim.outputs import MEASURED_RUNTIME, STEP_FIGURES, Figure, figures, step_of
+
+Flags = NDArray[np.bool_]
+Progress = Callable[[float], None]
+"""Gets the share of the work that is done."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each array has one entry, or one row, for each case. NaN means null."""
+
+    status: NDArray[np.int64]
+    passed: Flags
+    figures: dict[str, Floats]
+    judged: Floats
+    """The figure that each requirement was judged on, in the config's order."""
+    is_met: Flags
+    is_doubtful: Flags
+    """The user's own equations could not be integrated to the promised accuracy."""
+
+
+class _Pass:
+    """A program, and what is read from it once it has run."""
+
+    def __init__(self, loop: Loop, results: Sequence[Expr], lanes: int, givens: Sequence[Expr] = ()) -> None:
+        self.loop, self._lanes, self._givens = loop, lanes, givens
+        self._results = [loop.program.register(cold=True) for _ in results]
+        with loop.program.section("pause"):
+            loop.program.assign(zip(self._results, results, strict=True))
+        self._delay_rows = Evaluator(loop.traced.tape, loop.timeline.longest_delay_rows)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return Kernel(self.loop.program, [*self.loop.traced.tape.symbols, *self._givens], self._lanes)
+
+    def run(self, values: Floats, rows_done: RowsDone | None, records: bool = False) -> Floats:
+        batch = Batch(self.kernel, values, int(self._delay_rows(values).max()))
+        batch.run(rows_done, records)
+        results = batch.read(self._results)
+        return np.where(np.isfinite(results), results, np.nan)
+
+
+class Runner:
+    """`metrics` are the summary's paths to compute, all by default; those that requirements judge are always added.
+
+    `columns` are recorded, after `time_s`, for a caller of `record`. To run other cases than the traced one, change
+    the leaves' entries in `tape.present_values(count)`, call `tape.complete`, and pass the rows that fit.
+    """
+
+    def __init__(
+        self, traced: Traced, metrics: Iterable[str] | None = None, columns: Sequence[str] = (), lanes: int = 1
+    ) -> None:
+        self.traced, self.tape, self.columns = traced, traced.tape, list(columns)
+        scenario = traced.scenario
+        known = figures(scenario_of(traced.config))
+        paths = list(known if metrics is None else metrics)
+        for path in paths:
+            check_figure(path, known)
+        self.requirements = [(path, each) for path, listed in scenario.requirements.items() for each in listed]
+        self.figures = {
+            path: known[path] for path in [*paths, *(path for path, each in self.requirements if not each.has_window)]
+        }
+        with traced.tracing():
+            self._trace_first_pass(known, lanes)
+            self._trace_second_pass(lanes)
+            bounds = [
+                (-math.inf if each.min is None else each.min, math.inf if each.max is None else each.max)
+                for _, each in self.requirements
+            ]
+            self._bounds = Evaluator(self.tape, column(bound for pair in bounds for bound in pair))
+            self._step_count = Evaluator(self.tape, scenario.step_count())
+        self.compile_s = 0.0
+
+    @classmethod
+    def of(
+        cls, config: Config, metrics: Iterable[str] | None = None, columns: Sequence[str] = (), lanes: int = 1
+    ) -> "Runner":
+        return cls(Traced(config), metrics, columns, lanes)
+
+    def _trace_first_pass(self, known: dict[str, Figure], lanes: int) -> None:
+        scenario, loop = self.traced.scenario, Loop(self.traced)
+        statistics, doubling = Statistics(loop), loop.stepper.doubling
+        results: dict[object, Expr] = {
+            "status": statistics.status,
+            "end_s": statistics.final_time_s,
+            "is_doubtful": doubling.is_doubtful() if doubling else 0.0,
+        }
+        self._stepped: dict[tuple[str, ...], str] = {}
+        """The signal behind each group of step figures."""
+        for path, figure in self.figures.items():
+            if figure.keys[-1] not in (*STEP_FIGURES, *MEASURED_RUNTIME):
+                results[path] = statistics.figure(figure)
+            elif figure.keys[0] != "runtime" and (step := step_of(scenario, *figure.keys[:2])):
+                group = figure.keys[:-1]
+                self._stepped[group] = group[1] if group[0] == "tracking" else f"{group[1]}.measured"
+                results |= {
+                    (group, index): each
+                    for index, each in enumerate(statistics.around_step(self._stepped[group], step.at_s))
+                }
+        for index, (path, requirement) in enumerate(self.requirements):
+            if requirement.has_window:
+                results[index] = statistics.figure(known[path], requirement)
+
+        def observe() -> None:
+            statistics.emit()
+            if self.columns:
+                time_s = select(all_of(loop.program.running, loop.is_valid), loop.clock.time_s, math.nan)
+                loop.program.record([time_s, *(loop.columns[name] for name in self.columns)])
+
+        loop.emit(observe)
+        self._first_keys = list(results)
+        self._first = _Pass(loop, [ca.SX(each) for each in results.values()], lanes)
+
+    def _trace_second_pass(self, lanes: int) -> None:
+        self._second: _Pass | None = None
+        if self._stepped:
+            loop = Loop(self.traced)
+            watchers = [StepWatcher(loop, signal) for signal in self._stepped.values()]
+            loop.emit(critics=watchers)
+            results = [watcher.figures()[name] for watcher in watchers for name in STEP_FIGURES]
+            self._second = _Pass(loop, results, lanes, [given for watcher in watchers for given in watcher.givens])
+
+    def compile(self) -> None:
+        """Makes the machine code, or fetches it from the cache. Running does this when it is needed."""
+        began_s = time.perf_counter()
+        for each in filter(None, (self._first, self._second)):
+            _ = each.kernel
+        self.compile_s += time.perf_counter() - began_s
+
+    def run(self, values: Floats | None = None, progress: Progress | None = None) -> Outcome:
+        values = self.tape.present_values() if values is None else values
+        self.compile()
+        began_s = time.perf_counter()
+        first = self._first.run(values, self._reporter(values, progress, 0))
+        results: dict[object, Floats] = dict(zip(self._first_keys, first.T, strict=True))
+        status = results["status"].astype(np.int64)
+        results |= self._step_figures(values, results, status, progress)
+        each_s = np.full(len(values), (time.perf_counter() - began_s) / len(values))
+        measured = (each_s, np.full(len(values), self.compile_s), results["end_s"] / each_s)
+        results |= {f"runtime.{name}": value for name, value in zip(MEASURED_RUNTIME, measured, strict=True)}
+        found = {path: results.get(path, np.full(len(values), np.nan)) for path in self.figures}
+        judged = [
+            results[index] if each.has_window else found[path] for index, (path, each) in enumerate(self.requirements)
+        ]
+        judged_by_case = np.array(judged, dtype=np.float64).reshape(len(judged), len(values)).T
+        bounds = self._bounds(values)
+        is_met = (judged_by_case >= bounds[:, 0::2]) & (judged_by_case <= bounds[:, 1::2])
+        passed = (status <= LAST_GOOD_STATUS) & is_met.all(axis=1)
+        return Outcome(status, passed, found, judged_by_case, is_met, results["is_doubtful"] != 0)
+
+    def _step_figures(
+        self, values: Floats, results: dict[object, Floats], status: NDArray[np.int64], progress: Progress | None
+    ) -> dict[object, Floats]:
+        if self._second is None:
+            return {}
+        end_s = np.where(status == Status.diverged, np.nan, results["end_s"])
+        givens = [each for group in self._stepped for each in (*(results[group, index] for index in range(3)), end_s)]
+        second = self._second.run(np.column_stack([values, *givens]), self._reporter(values, progress, 1))
+        paths = [".".join((*group, name)) for group in self._stepped for name in STEP_FIGURES]
+        return dict(zip(paths, second.T, strict=True))
+
+    def _reporter(self, values: Floats, progress: Progress | None, passes_done: int) -> RowsDone | None:
+        if progress is None:
+            return None
+        rows, passes = self._step_count(values)[:, 0] + 1, 2 if self._second else 1
+        return lambda case, done, _: progress((passes_done + (case + done / rows[case]) / len(values)) / passes)
+
+    def record(self, rows_done: RowsDone, values: Floats | None = None) -> None:
+        """Hands over the trajectory in chunks. `time_s` is NaN on the rows that are no part of a lane's run."""
+        self._first.run(self.tape.present_values() if values is None else values, rows_done, records=True)
+
+    def trajectories(self, values: Floats | None = None) -> list[Floats]:
+        """For each case, its rows: `time_s`, then the columns."""
+        chunks: dict[int, list[Floats]] = {}
+        self.record(lambda case, _, rows: chunks.setdefault(case, []).append(np.asarray(rows)), values)
+        lanes = [lane for group in chunks.values() for lane in np.concatenate(group).transpose(2, 0, 1)]
+        return [lane[~np.isnan(lane[:, 0])] for lane in lanes[: 1 if values is None else len(values)]]
+
+
+def check_figure(path: str, known: dict[str, Figure]) -> None:
+    if path not in known:
+        raise InputError(f"the summary has no figure {shown(path)}. {suggest(path, known)}")

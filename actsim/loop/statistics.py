@@ -1,0 +1,122 @@
+"""The summary's figures, accumulated inside the kernel. Only those that are asked for cost anything."""
+
+import math
+from collections.abc import Callable
+
+import casadi as ca
+
+from actsim.loop.assembly import Loop
+from actsim.modelling.symbols import Expr, all_of, any_of, clip, select
+from actsim.outputs import Figure, limit_names
+from actsim.scenario import Requirement
+
+Window = Requirement | None
+
+
+class Statistics:
+    """A figure is an expression of registers that is right once the run has ended. NaN or infinity means null."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop, self.program = loop, loop.program
+        self._registers: dict[tuple[object, ...], Expr] = {}
+        self._each_row: list[tuple[Expr, Expr]] = []
+        self._at_end: list[tuple[Expr, Expr]] = []
+        self.status = self._on_last_row(loop.status)
+        self.steps = self._on_last_row(clip(self.program.row - select(loop.is_valid, 0.0, 1.0), 0.0, None))
+        self.final_time_s = loop.timeline.clock_at(self.steps).time_s
+
+    def emit(self) -> None:
+        """A row on which the run has diverged counts for nothing."""
+        with self.program.when(self.loop.ends):
+            self.program.assign(self._at_end)
+        with self.program.when(self.loop.is_valid):
+            self.program.assign(self._each_row)
+
+    def _on_last_row(self, value: Expr) -> Expr:
+        self._at_end.append((self.program.register(cold=True), value))
+        return self._at_end[-1][0]
+
+    def _tally(self, key: tuple[object, ...], window: Window, initial: float, update: Callable[[Expr], Expr]) -> Expr:
+        key = (*key, id(window))
+        if key not in self._registers:
+            self._registers[key] = register = self.program.register(initial, cold=True)
+            counts = True if window is None else self.loop.clock.within(window.from_s, window.until_s)
+            self._each_row.append((register, select(counts, update(register), register)))
+        return self._registers[key]
+
+    def _rows(self, window: Window) -> Expr:
+        return self._tally(("rows",), window, 0.0, lambda count: count + 1)
+
+    def figure(self, figure: Figure, window: Window = None) -> Expr:
+        section, *subject, name = figure.keys if len(figure.keys) > 1 else ("", *figure.keys)
+        if section == "signals":
+            return self._of_series(("signals", *subject), self.loop.columns[subject[0]], name, window)
+        if section == "tracking":
+            error = self.loop.tracking_error(subject[0])
+            return self._of_series(("tracking", *subject), error, name.removesuffix("_error"), window)
+        if section == "actuators":
+            return (
+                self._clipping(subject[0], name, window) if subject[1] == "clipping" else self._timing(subject[0], name)
+            )
+        if section == "events":
+            return self._on_last_row(self.loop.judgement.events_s[name])
+        if section == "controller" and self.loop.traced.law:
+            return self.loop.traced.law.report[name]
+        return self.steps if section == "runtime" else self.final_time_s
+
+    def _of_series(self, key: tuple[str, ...], value: Expr, name: str, window: Window) -> Expr:
+        if name == "peak":
+            low, high = (self._of_series(key, value, each, window) for each in ("min", "max"))
+            return ca.fmax(ca.fabs(low), ca.fabs(high))
+        if name == "rms":
+            return ca.sqrt(self._tally((*key, name), window, 0.0, lambda sum: sum + value * value) / self._rows(window))
+        if name == "final":
+            return self._tally((*key, name), window, math.nan, lambda _: value)
+        if name == "min":
+            return self._tally((*key, name), window, math.inf, lambda low: clip(low, None, value))
+        return self._tally((*key, name), window, -math.inf, lambda high: clip(high, value, None))
+
+    def _is_clipped(self, actuator: str, limit: str) -> Expr:
+        names = limit_names(self.loop.traced.scenario, actuator) if limit == "any" else [limit]
+        return any_of(*map(self.loop.limits[actuator].holds, names))
+
+    def _clipping(self, actuator: str, limit: str, window: Window) -> Expr:
+        is_clipped = self._is_clipped(actuator, limit)
+        count = self._tally(
+            ("clipping", actuator, limit), window, 0.0, lambda count: count + select(is_clipped, 1.0, 0.0)
+        )
+        return count / self._rows(window)
+
+    def _timing(self, actuator: str, name: str) -> Expr:
+        loop = self.loop
+        if name == "lag_s":
+            error, rate = loop.lag_error(actuator), loop.columns[f"{actuator}.rate"]
+            product = self._tally((name, actuator), None, 0.0, lambda sum: sum + error * rate)
+            return product / self._tally(
+                ("signals", f"{actuator}.rate", "rms"), None, 0.0, lambda sum: sum + rate * rate
+            )
+        is_clipped, row = self._is_clipped(actuator, "any"), self.program.row
+        if name == "first_clip_s":
+            first = self._tally(
+                (name, actuator), None, math.inf, lambda first: select(all_of(is_clipped, row < first), row, first)
+            )
+            return loop.timeline.clock_at(first).time_s
+        stretch = self._tally(("stretch", actuator), None, 0.0, lambda rows: select(is_clipped, rows + 1, 0.0))
+        now = select(is_clipped, stretch + 1, 0.0)
+        longest = self._tally(("longest", actuator), None, 0.0, lambda rows: clip(rows, now, None))
+        if name == "longest_clip_s":
+            return loop.timeline.clock_at(longest).time_s
+        start = self._tally((name, actuator), None, math.inf, lambda start: select(now > longest, row - stretch, start))
+        return loop.timeline.clock_at(start).time_s
+
+    def around_step(self, signal: str, at_s: Expr) -> list[Expr]:
+        """The signal just before the row on which a step lands, that row's time, and the signal's final value."""
+        loop = self.loop
+        is_early = any_of(loop.timeline.is_first, loop.timeline.clock_at(self.program.row - 1).piece_s < at_s)
+        key = (signal, id(at_s))
+        before = self._tally(
+            ("before", *key), None, math.nan, lambda kept: select(is_early, loop.signals_before[signal], kept)
+        )
+        lands = all_of(is_early, loop.clock.reached(at_s))
+        step_s = self._tally(("step", *key), None, math.inf, lambda kept: select(lands, loop.clock.time_s, kept))
+        return [before, step_s, self._of_series(("signals", signal), loop.columns[signal], "final", None)]

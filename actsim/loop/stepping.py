@@ -1,0 +1,153 @@
+"""Advances the plant over one step, in substeps that end at every edge and corner."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple, Protocol
+
+import casadi as ca
+
+from actsim.actuators.channel import Acting
+from actsim.engine.program import Program
+from actsim.loop.plant import VEHICLE, Forcing, Plant, PlantState, pairs_of
+from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, select
+from actsim.modelling.timeline import Clock
+from actsim.signals import Source
+
+_END_SLACK_STEPS = 1e-9
+_FIRST_NUDGE_STEPS = 1e-10
+_MOST_TURN_RAD = 0.08
+_MOST_TURN_REFINEMENT = 256
+
+_DOUBLING_TOLERANCE = 1e-7
+_DOUBLING_FLOOR = 1e-12
+_MOST_HALVINGS = 10
+_PROMISED_ERROR = 1e-4
+
+
+class Substep(NamedTuple):
+    before: PlantState
+    after: PlantState
+    forcing: Forcing
+    step_s: Expr
+
+
+@dataclass(frozen=True)
+class Review:
+    rejects: Expr
+    is_easy: Expr
+    """A substep twice as long would do."""
+    updates: list[tuple[Expr, Expr]] = field(default_factory=list)
+    """Made only if nobody rejects the substep."""
+
+
+class Critic(Protocol):
+    def review(self, substep: Substep) -> Review: ...
+
+
+class Doubling:
+    """Checks two half substeps against one whole one, for equations whose stiffness is not known beforehand."""
+
+    def __init__(self, program: Program, plant: Plant, longest_s: Expr) -> None:
+        self.plant, self.longest_s = plant, longest_s
+        self.peaks = [program.register(cold=True) for _ in plant.integrated]
+        self.losses = [program.register(cold=True) for _ in plant.integrated]
+        """The error let through where the substep could get no shorter."""
+
+    def review(self, substep: Substep) -> Review:
+        coarse = self.plant.step(substep.before, substep.forcing, substep.step_s)
+        fits, eases, updates = [], [], []
+        for (owner, name), peak, loss in zip(self.plant.integrated, self.peaks, self.losses, strict=True):
+            value = substep.after[owner][name]
+            error, size = ca.fabs(value - coarse[owner][name]), clip(peak, ca.fabs(value), None)
+            allowed = _DOUBLING_TOLERANCE * size + _DOUBLING_FLOOR
+            fits.append(all_of(error <= allowed, allowed < math.inf))
+            eases.append(32 * error <= allowed)
+            updates += [(peak, size), (loss, select(fits[-1], loss, loss + error))]
+        can_halve = substep.step_s > self.longest_s * 2.0**-_MOST_HALVINGS
+        return Review(all_of(negation(all_of(*fits)), can_halve), all_of(*eases), updates)
+
+    def is_doubtful(self) -> Expr:
+        return any_of(*(loss > _PROMISED_ERROR * peak for peak, loss in zip(self.peaks, self.losses, strict=True)))
+
+
+class Stepper:
+    """Set `left_s` to `dt_s`, then `emit` the loop that uses it up."""
+
+    def __init__(self, program: Program, plant: Plant, state: PlantState, longest_s: Expr, is_checked: bool) -> None:
+        self.program, self.plant, self.state, self.longest_s = program, plant, state, longest_s
+        self.left_s = program.register()
+        self.doubling = Doubling(program, plant, longest_s) if is_checked and plant.integrated else None
+
+    def emit(
+        self,
+        time_s: Expr,
+        acting: Mapping[str, Acting],
+        disturbances: Mapping[str, Source],
+        critics: Sequence[Critic] = (),
+    ) -> None:
+        program, plant, dt_s = self.program, self.plant, self.plant.dt_s
+        elapsed = Clock.at(dt_s - self.left_s, dt_s)
+        commands = {
+            name: each.early if each.late is None else select(elapsed.reached(each.switch_s), each.late, each.early)
+            for name, each in acting.items()
+        }
+        forcing = Forcing(commands, disturbances, Clock.at(time_s + elapsed.time_s, dt_s))
+        before = plant.engaged(self.state, forcing)
+        critics = [*critics, *filter(None, [self.doubling])]
+        trial_s = program.register(self.longest_s) if critics else self.longest_s
+        corners_s, updates = self._corners_s(before, forcing)
+        waits_s = [
+            *elapsed.waits_s(each.switch_s for each in acting.values() if each.late is not None),
+            *forcing.clock.waits_s(edge_s for device in plant.devices.values() for edge_s in device.edges_s()),
+            *forcing.clock.waits_s(
+                edge_s for source in disturbances.values() for edge_s in source.edges_s(forcing.clock)
+            ),
+            *corners_s,
+        ]
+        if (turn_rate := plant.vehicle.turn_rate_rad_s(before[VEHICLE])) is not None:
+            waits_s.append(clip(_MOST_TURN_RAD / turn_rate, self.longest_s / _MOST_TURN_REFINEMENT, None))
+        step_s = self.longest_s
+        if waits_s or critics:
+            # A NaN wait is passed over, so that even a broken state reaches the end of the step.
+            step_s = reduce(
+                lambda so_far, wait_s: select(wait_s < so_far, wait_s, so_far), [self.left_s, *waits_s], trial_s
+            )
+        after = self._stepped(before, forcing, step_s)
+        left_s = self.left_s - step_s
+        updates += [*pairs_of(self.state, after), (self.left_s, select(left_s > _END_SLACK_STEPS * dt_s, left_s, 0.0))]
+        if critics:
+            updates = self._reviewed(
+                updates, [each.review(Substep(before, after, forcing, step_s)) for each in critics], trial_s, step_s
+            )
+        with program.when(self.left_s > 0, repeats=True):
+            program.assign(updates)
+
+    def _corners_s(self, state: PlantState, forcing: Forcing) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
+        """A substep goes just past a corner. The nudge grows while corners keep coming, so the step always ends."""
+        switches, dt_s = self.plant.switches(state, forcing), self.plant.dt_s
+        if not switches:
+            return [], []
+        nudge_s = self.program.register(_FIRST_NUDGE_STEPS * dt_s)
+        self.program.assign([(nudge_s, _FIRST_NUDGE_STEPS * dt_s)])
+        waits_s = [select(all_of(gap > 0, speed > 0), gap / speed + nudge_s, math.inf) for gap, speed in switches]
+        is_close = any_of(*(wait_s < 1e-3 * self.longest_s + 2 * nudge_s for wait_s in waits_s))
+        return waits_s, [(nudge_s, select(is_close, 2 * nudge_s, _FIRST_NUDGE_STEPS * dt_s))]
+
+    def _stepped(self, before: PlantState, forcing: Forcing, step_s: Expr) -> PlantState:
+        if self.doubling is None:
+            return self.plant.step(before, forcing, step_s)
+        later = forcing._replace(clock=forcing.clock.with_time(forcing.clock.time_s + step_s * 0.5))
+        return self.plant.step(self.plant.step(before, forcing, step_s * 0.5), later, step_s * 0.5)
+
+    def _reviewed(
+        self, updates: list[tuple[Expr, Expr]], reviews: list[Review], trial_s: Expr, step_s: Expr
+    ) -> list[tuple[Expr, Expr]]:
+        is_rejected = any_of(*(review.rejects for review in reviews))
+        longer_s = select(
+            all_of(*(review.is_easy for review in reviews)), clip(2 * trial_s, None, self.longest_s), trial_s
+        )
+        updates = updates + [update for review in reviews for update in review.updates]
+        kept = [(register, select(is_rejected, register, value)) for register, value in updates]
+        return [*kept, (trial_s, select(is_rejected, step_s * 0.5, longer_s))]

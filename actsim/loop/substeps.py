@@ -1,0 +1,67 @@
+"""How many substeps a step needs, so that the response to held commands does not depend on `dt_s`."""
+
+from collections.abc import Iterable
+
+import casadi as ca
+import numpy as np
+
+from actsim.loop.plant import Instant, Plant, vector_of, with_values
+from actsim.modelling import linalg
+from actsim.modelling.limits import NoLimits
+from actsim.modelling.symbols import Expr, entries, is_finite, select
+from actsim.modelling.tape import Floats, derive, require, value_of
+from actsim.signals import Signal
+
+MOST_SUBSTEPS = 100_000
+_TOLERANCE = 2e-5
+"""The relative error to aim at, a fifth of what is promised."""
+_BACKLASH_REFINEMENT = 8
+"""Backlash remembers the output's turning points, which are only seen at the ends of substeps."""
+
+
+def _needed_per_s(slopes: Floats, dt_s: Floats, duration_s: Floats) -> Floats:
+    """Runge-Kutta's relative error in a mode λ is (λh)⁴/120 for each radian that the mode lives.
+
+    It is taken at the row where it is largest. A mode that has died by the next row only has to be stable.
+    """
+    poles = linalg.eigenvalues(slopes)
+    size, decay = np.abs(poles), -poles.real
+    life_s = np.clip(np.where(decay > 0, 1, 20) / np.abs(decay), dt_s[:, 0], np.maximum(duration_s, dt_s)[:, 0])
+    life_rad = np.minimum(size * life_s * np.exp(-np.maximum(decay, 0) * life_s), 1e4)
+    needed: Floats = (size * np.maximum(np.sqrt(np.sqrt(life_rad / (120 * _TOLERANCE))), 1)).max(axis=1)
+    return needed
+
+
+def _integrated_need_per_s(plant: Plant, duration_s: Expr) -> Expr:
+    trim = plant.state_with(plant.vehicle.trim_state(plant.initial))
+    free = ca.SX.sym("x", len(plant.integrated))
+    instant = Instant(plant, with_values(trim, plant.integrated, entries(free)), plant.holding, NoLimits)
+    slopes = ca.jacobian(vector_of(instant.rates(), plant.integrated), free)
+    needed = derive(
+        _needed_per_s, [ca.substitute(slopes, free, vector_of(trim, plant.integrated)), plant.dt_s, duration_s]
+    )
+    has_play = any(device.has_backlash and name not in plant.exact_lags_s for name, device in plant.devices.items())
+    # The user's own equations may have no derivative at the trim. Their substeps are checked as they are taken.
+    return select(is_finite(needed), needed, 0.0) * (_BACKLASH_REFINEMENT if has_play else 1)
+
+
+def longest_substep_s(plant: Plant, duration_s: Expr, disturbances: Iterable[Signal] = ()) -> Expr:
+    dt_s = plant.dt_s
+    if not plant.integrated:
+        return dt_s
+    needs_per_s = [_integrated_need_per_s(plant, duration_s), *(4 * signal.fastest_rad_s() for signal in disturbances)]
+    if plant.vehicle.input_units():
+        # The vehicle takes an exact lag's output by Simpson's rule, whose error is (h/τ)⁴/2880 of the lag's area.
+        for lag_s in (each for lags_s in plant.exact_lags_s.values() for each in lags_s):
+            needs_per_s.append(1 / (lag_s * ca.sqrt(ca.sqrt(2880 * _TOLERANCE * ca.fmax(1, dt_s / lag_s)))))
+    count = ca.fmax(ca.ceil(dt_s * ca.mmax(ca.vertcat(*needs_per_s))), 1)
+    require(
+        count <= MOST_SUBSTEPS,
+        ("simulation", "dt_s"),
+        lambda: (
+            f"the fastest dynamics need {value_of(count):.3g} substeps of {value_of(dt_s / count):.2g} s in each "
+            f"step, and the limit is {MOST_SUBSTEPS:,}. Lower dt_s, or leave those dynamics out: set a tiny time "
+            "constant or inductance to 0, drop a far pole, or raise coulomb_smoothing_speed_m_s."
+        ),
+    )
+    return dt_s / count

@@ -1,0 +1,82 @@
+"""The names and units of what a run gives: the trajectory's columns and the summary's figures."""
+
+from typing import NamedTuple
+
+from actsim.scenario import Scenario
+from actsim.signals import Signal, Step
+from actsim.vehicles.base import UnitsByName
+
+SIGNAL_FIGURES = ("min", "max", "final", "peak", "rms")
+STEP_FIGURES = ("t63_s", "t95_s", "rise_s", "settling_s", "overshoot")
+_TIMING_FIGURES = ("lag_s", "first_clip_s", "longest_clip_s", "longest_clip_from_s")
+MEASURED_RUNTIME = ("simulate_s", "compile_s", "real_time_factor")
+RESERVED_NAMES = ("reference", "disturbance", "sensor")
+"""These begin the names of columns, so no actuator may have them."""
+
+
+class Figure(NamedTuple):
+    """A number in the summary. A key may hold dots, as a column's name does."""
+
+    keys: tuple[str, ...]
+    unit: str | None
+
+    @property
+    def takes_window(self) -> bool:
+        is_timing = self.keys[-1] in STEP_FIGURES or self.keys[-2:-1] == ("timing",)
+        return self.keys[0] in ("signals", "tracking", "actuators") and not is_timing
+
+
+def _per_second(unit: str) -> str:
+    return f"{unit}^2" if unit.endswith("/s") else f"{unit}/s"
+
+
+def column_units(scenario: Scenario) -> UnitsByName:
+    """Every column but `time_s`, in the order of the trajectory."""
+    units = dict(scenario.body.signal_units())
+    for name, actuator in scenario.actuators.items():
+        command, output = actuator.units
+        own: UnitsByName = {"request": output} if name in scenario.requested() else {}
+        own |= {"demand": command, "command": command}
+        own |= {"normalized": "1"} if actuator.has_command_range() else {}
+        own |= {"pwm": "us"} if actuator.pwm else {}
+        own |= {"measured": output, "rate": _per_second(output), **actuator.extra_units()}
+        units |= {f"{name}.{suffix}": unit for suffix, unit in own.items()}
+    signals = scenario.signal_units()
+    units |= {f"reference.{name}": signals[name] for name in scenario.reference}
+    units |= {f"sensor.{name}": signals[name] for name in scenario.sensors}
+    return units | {f"disturbance.{name}": scenario.body.disturbance_units()[name] for name in scenario.disturbances}
+
+
+def limit_names(scenario: Scenario, name: str) -> list[str]:
+    request = ["request"] if name in scenario.requested() else []
+    shared = [limit for owner, limit in scenario.body.shared_limits().items() if owner == name]
+    return [*request, "command", "rate", "output", *scenario.actuators[name].extra_limits, *shared]
+
+
+def step_of(scenario: Scenario, section: str, name: str) -> Step | None:
+    """The step that an actuator's timing, or a signal's tracking, is measured from."""
+    signal: Signal | None = scenario.reference.get(name)
+    if section == "actuators":
+        signal = None if name in scenario.driven() else scenario.commands.get(name)
+    return signal if isinstance(signal, Step) else None
+
+
+def figures(scenario: Scenario) -> dict[str, Figure]:
+    """By dotted path."""
+    step_units = {each: "1" if each == "overshoot" else "s" for each in STEP_FIGURES}
+    found = [Figure(("final_time_s",), "s")]
+    for name in scenario.actuators:
+        found += [Figure(("actuators", name, "clipping", each), "1") for each in (*limit_names(scenario, name), "any")]
+        timing = step_units | dict.fromkeys(_TIMING_FIGURES, "s")
+        found += [Figure(("actuators", name, "timing", each), unit) for each, unit in timing.items()]
+    columns = column_units(scenario)
+    found += [Figure(("signals", name, each), unit) for name, unit in columns.items() for each in SIGNAL_FIGURES]
+    for name in scenario.reference:
+        tracking = {"rms_error": columns[name], "peak_error": columns[name], **step_units}
+        found += [Figure(("tracking", name, each), unit) for each, unit in tracking.items()]
+    found += [Figure(("events", name), "s") for name in scenario.body.event_names]
+    if scenario.controller:
+        report = scenario.controller.report_units(scenario.body)
+        found += [Figure(("controller", name), unit) for name, unit in report.items()]
+    found += [Figure(("runtime", name), "s" if name.endswith("_s") else "1") for name in ("steps", *MEASURED_RUNTIME)]
+    return {".".join(figure.keys): figure for figure in found}

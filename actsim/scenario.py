@@ -1,0 +1,147 @@
+"""What is simulated: a whole config, once it has been read."""
+
+from typing import Any
+
+import casadi as ca
+
+from actsim.actuators.base import Actuator
+from actsim.controllers.base import Controller, Wiring
+from actsim.modelling.spec import Spec, key, number
+from actsim.modelling.symbols import Expr
+from actsim.modelling.tape import at, check_part, require, value_of
+from actsim.modelling.timeline import check_delay
+from actsim.sensors import Sensor
+from actsim.signals import Signal
+from actsim.vehicles.base import UnitsByName, Vehicle
+
+SCHEMA_VERSION = 1
+MOST_STEPS = 1_000_000_000
+SIGNAL_SECTIONS = ("commands", "reference", "disturbances")
+BENCH = Vehicle.model_construct()
+
+
+class Simulation(Spec):
+    """The fixed step and the length of the run."""
+
+    dt_s: float = number("s", "The controller's period, and the spacing of rows.", at_least=1e-12, at_most=1e6)
+    duration_s: float | None = number("s", "How long it runs. Only `swing_up` has a default.", None, above=0)
+    seed: int = number("1", "Seeds gusts and sensor noise.", 0, at_least=0, at_most=2**53, runtime=True)
+    animation: bool = key("With `-o`, also write `simulation.gif`.", False)
+
+
+class Requirement(Spec):
+    """Bounds on a figure of the summary. A figure that is null fails."""
+
+    min: float | None = number("{value}", "The least that passes.", None)
+    max: float | None = number("{value}", "The most that passes.", None)
+    from_s: float | None = number("s", "Judge only the rows from this time on.", None, at_least=0)
+    until_s: float | None = number("s", "Judge only the rows before this time.", None, above=0)
+
+    @property
+    def has_window(self) -> bool:
+        return self.from_s is not None or self.until_s is not None
+
+    def check(self) -> None:
+        require(self.min is not None or self.max is not None, "", "it asks for nothing. Give min, max or both.")
+        if self.min is not None and self.max is not None:
+            require(self.min <= self.max, "max", "this is below min, so nothing could pass. Swap or correct them.")
+        if self.from_s is not None and self.until_s is not None:
+            require(self.from_s < self.until_s, "until_s", "the stretch is empty. Give a time after from_s.")
+
+
+class Scenario(Spec):
+    """An actsim config."""
+
+    schema_version: int = number("1", "The version of this format.", SCHEMA_VERSION, at_least=1, at_most=SCHEMA_VERSION)
+    name: str = key("Shown in the results.", "scenario")
+    vehicle: Vehicle | None = key("Leave it out to test actuators on a bench, with their loads held still.", None)
+    actuators: dict[str, Actuator] = key("One for each input of the vehicle, by its name.")
+    controller: Controller | None = key("Leave it out for an open loop.", None)
+    commands: dict[str, Signal] = key("By actuator, in its command's unit; added to the controller's command.", {})
+    reference: dict[str, Signal] = key("By signal: what the controller follows, and what tracking is judged on.", {})
+    disturbances: dict[str, Signal] = key("Extra forces and moments on the vehicle.", {})
+    sensors: dict[str, Sensor] = key("By signal: what lies between it and the controller.", {})
+    initial: dict[str, float] = number(None, "By signal; the rest start at zero.", {})
+    simulation: Simulation = key("The step and the duration.")
+    requirements: dict[str, tuple[Requirement, ...]] = key("By path in the summary: one, or a list of them.", {})
+
+    @property
+    def body(self) -> Vehicle:
+        return self.vehicle or BENCH
+
+    def signal_units(self) -> UnitsByName:
+        """What a controller, a sensor or a reference can name."""
+        units = dict(self.body.signal_units())
+        for name, actuator in self.actuators.items():
+            own = {"measured": actuator.units.output, **actuator.extra_units()}
+            units |= {f"{name}.{suffix}": unit for suffix, unit in own.items()}
+        return units
+
+    def driven(self) -> list[str]:
+        return self.controller.driven(list(self.actuators)) if self.controller else []
+
+    def requested(self) -> list[str]:
+        return self.driven() if self.controller and self.controller.is_model_based else []
+
+    def duration_s(self) -> Expr:
+        """None only in a config that fails its check."""
+        if self.simulation.duration_s is None and self.controller:
+            return self.controller.own_duration_s()
+        return self.simulation.duration_s
+
+    def step_count(self) -> Expr:
+        """Ties go to the even number."""
+        steps = self.duration_s() / self.simulation.dt_s
+        return steps - ca.remainder(steps, 1.0)
+
+    def check(self, unreadable: frozenset[str] = frozenset()) -> None:
+        """`unreadable` names the sections that have parts missing, because those failed to load."""
+        if check_part(self.body, "vehicle") and "vehicle" not in unreadable:
+            with at("initial"):
+                self.body.check_start(self.initial)
+        for name, actuator in self.actuators.items():
+            if check_part(actuator, "actuators", name):
+                with at("actuators", name):
+                    actuator.check_effects()
+        for section in SIGNAL_SECTIONS:
+            for name, signal in getattr(self, section).items():
+                check_part(signal, section, name)
+        if self.controller and check_part(self.controller, "controller") and not unreadable & {"vehicle", "actuators"}:
+            with at("controller"):
+                names = list(self.actuators), list(self.signal_units()), list(self.reference)
+                self.controller.check_wiring(Wiring(self.body, *names))
+        for path, requirements in self.requirements.items():
+            for index, requirement in enumerate(requirements):
+                check_part(requirement, "requirements", path, index)
+        if "simulation" not in unreadable:
+            self._check_delays()
+            if self.duration_s() is not None or "controller" not in unreadable:
+                self._check_duration()
+
+    def _check_delays(self) -> None:
+        parts: list[tuple[str, dict[str, Any], str]]
+        parts = [("actuators", self.actuators, "command_delay_s"), ("sensors", self.sensors, "delay_s")]
+        for section, specs, field in parts:
+            for name, spec in specs.items():
+                with at(section, name):
+                    check_delay(field, getattr(spec, field), self.simulation.dt_s, spec.interpolate_delay)
+
+    def _check_duration(self) -> None:
+        place, duration_s = ("simulation", "duration_s"), self.duration_s()
+        if not require(duration_s is not None, place, "this key is missing. Say how long the run lasts."):
+            return
+        steps = duration_s / self.simulation.dt_s
+        require(steps > 0.5, place, "this is shorter than one step. Lengthen it, or lower dt_s.")
+        require(
+            steps <= MOST_STEPS,
+            place,
+            lambda: (
+                f"this is {value_of(steps):.3g} steps, and the limit is {MOST_STEPS:,} steps. "
+                "Shorten it, or raise dt_s."
+            ),
+        )
+        for path, requirements in self.requirements.items():
+            for index, requirement in enumerate(requirements):
+                if requirement.from_s is not None:
+                    message = "this is after the end of the run. Give an earlier time, or run for longer."
+                    require(requirement.from_s <= duration_s, ("requirements", path, index, "from_s"), message)
