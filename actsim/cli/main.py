@@ -1,0 +1,63 @@
+"""The `actsim` command. People call it in shell loops, so each command imports what it needs only when it runs."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from actsim.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, print_error
+from actsim.errors import InputError
+from actsim.version import VERSION
+
+COMMANDS = ("run", "validate", "init", "convert", "schema")
+"""Each is the function of that name, in the module of that name."""
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"actsim {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Does the loop work with the actuator that you can really buy, and how much actuator does it need?
+
+    Exit status: 0 ran and passed, 1 ran and failed, 2 bad input.
+
+    \b
+    Example:
+      actsim init hopper > hopper.yaml && actsim run hopper.yaml
+    """
+
+
+def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in commands:
+        app.command(name)(getattr(import_module(f"actsim.cli.{name}"), name))
+    return app
+
+
+def main() -> None:
+    # The matrices are tiny, so BLAS threads would only cost start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="actsim")
+    except InputError as error:
+        print_error(error)
+        sys.exit(EXIT_BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)
+    finally:
+        gc.freeze()

@@ -1,0 +1,87 @@
+"""Why a run failed, in the order in which things happened."""
+
+import math
+from typing import Any
+
+_EVENTS = {"fall_s": "pendulum passed the horizontal", "rail_s": "rail hit", "burnout_s": "propellant ran out"}
+_MOST_CLIPS_TOLD = 2
+_MOST_REQUIREMENTS_TOLD = 3
+
+
+def quantity(value: float | None, unit: str | None = None, digits: int = 4) -> str:
+    if value is None:
+        return "null"
+    text = f"{value:.{max(digits, min(len(f'{abs(value):.0f}'), 9))}g}"
+    return text if unit in (None, "1") else f"{text} {unit}"
+
+
+def _seconds(time_s: float) -> str:
+    return f"{time_s:.2f} s" if time_s >= 0.1 or time_s == 0 else quantity(time_s, "s", 2)
+
+
+def bounds_text(requirement: dict[str, Any]) -> str:
+    unit = requirement["unit"]
+    words = {"min": "at least", "max": "at most"}
+    bounds = " and ".join(
+        f"{word} {quantity(requirement[key], unit, 6)}" for key, word in words.items() if requirement[key] is not None
+    )
+    window = "".join(
+        f" {key[:-2]} {requirement[key]:g} s" for key in ("from_s", "until_s") if requirement[key] is not None
+    )
+    return bounds + window
+
+
+def _clips(summary: dict[str, Any]) -> list[tuple[float, str]]:
+    clips = []
+    for name, actuator in summary["actuators"].items():
+        timing, shares = actuator["timing"], actuator["clipping"]
+        if timing["first_clip_s"] is not None:
+            limit = max((each for each in shares if each != "any"), key=lambda each: (shares[each], each == "command"))
+            longest = f"from {_seconds(timing['longest_clip_from_s'])} for {_seconds(timing['longest_clip_s'])}"
+            if timing["first_clip_s"] < timing["longest_clip_from_s"]:
+                longest = f"first at {_seconds(timing['first_clip_s'])}, and longest {longest}"
+            clips.append((timing["first_clip_s"], f"{name} {limit} clipped {longest}"))
+    return sorted(clips)[:_MOST_CLIPS_TOLD]
+
+
+def _ending(summary: dict[str, Any]) -> str | None:
+    end = _seconds(summary["events"].get("touchdown_s") or summary["final_time_s"])
+    if summary["status"] == "crashed":
+        signals = summary["signals"]
+        speed = math.hypot(
+            *(each["final"] for name, each in signals.items() if name.endswith("speed_m_s") and "." not in name)
+        )
+        tilt = abs(signals.get("tilt_rad", signals["pitch_rad"])["final"])
+        return f"hit the ground at {end}, at {quantity(speed, 'm/s', 3)} and {quantity(tilt, 'rad', 2)} from upright"
+    if summary["status"] == "missed_catch" and summary["events"]["fall_s"] is None:
+        return f"not upright and at rest for long enough when the run ended at {end}"
+    if summary["status"] == "diverged":
+        peaks = {name: each["peak"] or 0.0 for name, each in summary["signals"].items() if not name.endswith(".rate")}
+        largest = max(peaks, key=peaks.__getitem__)
+        cause = (
+            f"{largest} grew to {peaks[largest]:.2g}"
+            if peaks[largest] > 1e8
+            else "a value stopped being finite or grew absurd"
+        )
+        return f"diverged after {end} ({cause})"
+    return None
+
+
+def explain(summary: dict[str, Any]) -> str | None:
+    """None for a run that passed."""
+    if summary["passed"]:
+        return None
+    events = [
+        (time_s, f"{words} at {_seconds(time_s)}")
+        for name, words in _EVENTS.items()
+        if (time_s := summary["events"].get(name)) is not None
+    ]
+    told = [words for _, words in sorted(_clips(summary) + events, key=lambda each: each[0])]
+    unmet = [
+        f"{each['path']} is {quantity(each['value'], each['unit'])}, but must be {bounds_text(each)}"
+        for each in summary["requirements"]
+        if not each["passed"]
+    ]
+    if len(unmet) > _MOST_REQUIREMENTS_TOLD:
+        unmet[_MOST_REQUIREMENTS_TOLD:] = [f"and {len(unmet) - _MOST_REQUIREMENTS_TOLD} more"]
+    return "; ".join([*told, *filter(None, [_ending(summary)]), *unmet])

@@ -1,0 +1,93 @@
+"""`actsim.run` and `actsim.validate`."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from actsim.config.config import Config, scenario_of
+from actsim.config.loader import ConfigSource, load
+from actsim.loop.runner import Progress, Runner
+from actsim.modelling.tape import Floats
+from actsim.outputs import column_units
+from actsim.results import folder
+from actsim.results.csv_text import header_line, number_lines
+from actsim.results.summary import look_up, summarise
+
+
+class Result:
+    """What `actsim.run` returns. `summary` holds what `--json` prints."""
+
+    def __init__(self, runner: Runner, summary: dict[str, Any]) -> None:
+        self._runner, self.summary = runner, summary
+
+    @property
+    def config(self) -> Config:
+        return self._runner.traced.config
+
+    @property
+    def status(self) -> str:
+        return str(self.summary["status"])
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.summary["passed"])
+
+    @property
+    def units(self) -> dict[str, str | None]:
+        """The unit of each column; None where only the user knows it."""
+        return {"time_s": "s"} | column_units(scenario_of(self.config))
+
+    @cached_property
+    def trajectory(self) -> dict[str, Floats]:
+        """An array for each column. A run keeps none, so the first use repeats it, with the same numbers."""
+        return dict(zip(self.units, np.ascontiguousarray(self._runner.trajectories()[0].T), strict=True))
+
+    def get(self, path: str) -> Any:
+        """One value of the summary, by its dotted path."""
+        return look_up(self.summary, path)
+
+    def save(self, directory: str | os.PathLike[str], *, force: bool = False, progress: Progress | None = None) -> None:
+        """Writes the run's folder. An earlier result is replaced only with `force`."""
+        writers: dict[str, Callable[[Path], object]] = {
+            folder.TRAJECTORY_FILE: lambda file: self._write_trajectory(file, progress),
+            folder.CONFIG_FILE: lambda file: file.write_text(self.config.to_yaml(), "utf-8"),
+            folder.SUMMARY_FILE: lambda file: file.write_text(json.dumps(self.summary, indent=2) + "\n", "utf-8"),
+        }
+        folder.write_folder(Path(directory), writers, force)
+
+    def _write_trajectory(self, file: Path, progress: Progress | None) -> None:
+        with file.open("wb") as stream:
+
+            def write(_: int, rows_done: int, chunk: Floats | None) -> None:
+                rows = np.asarray(chunk)[:, :, 0]
+                stream.write(number_lines(rows[~np.isnan(rows[:, 0])]))
+                if progress:
+                    progress(rows_done / (self.summary["runtime"]["steps"] + 1))
+
+            stream.write(header_line(self.units).encode())
+            self._runner.record(write)
+
+    def __repr__(self) -> str:
+        return f"<actsim.Result {self.summary['name']!r}: {self.status}, {'passed' if self.passed else 'failed'}>"
+
+
+def _runner(config: Config) -> Runner:
+    return Runner.of(config, columns=list(column_units(scenario_of(config))))
+
+
+def run(
+    config: ConfigSource, overrides: Mapping[str, Any] | None = None, *, progress: Progress | None = None
+) -> Result:
+    """Simulates a config. `overrides` maps dotted paths to values; `progress` gets the share that is done."""
+    runner = _runner(load(config, overrides))
+    return Result(runner, summarise(runner, runner.run(progress=progress)))
+
+
+def validate(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> list[str]:
+    """Checks a config, its controller's design included, and returns the warnings. Raises `InputError`."""
+    return _runner(load(config, overrides)).traced.warnings()

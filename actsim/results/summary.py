@@ -1,0 +1,83 @@
+"""The summary of one run, as plain data."""
+
+import math
+from typing import Any
+
+from actsim.config.config import scenario_of
+from actsim.errors import InputError, shown, suggest
+from actsim.loop.runner import Outcome, Runner
+from actsim.modelling.status import Status
+from actsim.outputs import column_units, figures
+from actsim.results.explanation import explain
+from actsim.version import VERSION
+
+SUMMARY_VERSION = 1
+DOUBTFUL_WARNING = (
+    "your own equations could not be integrated to 1e-4: halving the substeps still changes the result. They are too "
+    "stiff for this dt_s, or they jump. Lower dt_s, or smooth the jump (tanh(v / 0.01) for sign(v), say)."
+)
+
+
+def or_null(value: float) -> float | None:
+    return float(value) + 0.0 if math.isfinite(value) else None
+
+
+def summarise(runner: Runner, outcome: Outcome) -> dict[str, Any]:
+    scenario = scenario_of(runner.traced.config)
+    summary: dict[str, Any] = {
+        "schema_version": SUMMARY_VERSION,
+        "actsim_version": VERSION,
+        "name": scenario.name,
+        "status": Status(outcome.status[0]).name,
+        "passed": bool(outcome.passed[0]),
+        "explanation": None,
+        "final_time_s": None,
+        "requirements": _requirements(runner, outcome),
+        "warnings": runner.traced.warnings() + [DOUBTFUL_WARNING] * bool(outcome.is_doubtful[0]),
+        "actuators": {
+            name: {
+                "type": vars(actuator)["type"],
+                "unit": actuator.units.output,
+                "command_unit": actuator.units.command,
+            }
+            for name, actuator in scenario.actuators.items()
+        },
+        "signals": {name: {"unit": unit} for name, unit in column_units(scenario).items()},
+        "tracking": {},
+        "events": {},
+        "controller": {"type": vars(scenario.controller)["type"]} if scenario.controller else None,
+    }
+    for path, figure in runner.figures.items():
+        section = summary
+        for key in figure.keys[:-1]:
+            section = section.setdefault(key, {})
+        section[figure.keys[-1]] = or_null(outcome.figures[path][0])
+    summary["runtime"]["steps"] = int(summary["runtime"]["steps"])
+    summary["explanation"] = explain(summary)
+    return summary
+
+
+def _requirements(runner: Runner, outcome: Outcome) -> list[dict[str, Any]]:
+    scenario = scenario_of(runner.traced.config)
+    known = figures(scenario)
+    listed = [(path, each) for path, requirements in scenario.requirements.items() for each in requirements]
+    return [
+        {"path": path, "passed": bool(is_met), "value": or_null(value), "unit": known[path].unit, **vars(requirement)}
+        for (path, requirement), value, is_met in zip(listed, outcome.judged[0], outcome.is_met[0], strict=True)
+    ]
+
+
+def _flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
+    children = tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
+    found = {}
+    for key, child in children:
+        found[f"{prefix}{key}"] = child
+        found |= _flattened(child, f"{prefix}{key}.")
+    return found
+
+
+def look_up(summary: dict[str, Any], path: str) -> Any:
+    values = _flattened(summary)
+    if path not in values:
+        raise InputError(f"the summary has no {shown(path)}. {suggest(path, values)}")
+    return values[path]
