@@ -1,0 +1,145 @@
+"""What every plot shares: the figure, its text, its colours and its file."""
+
+import io
+import os
+import textwrap
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from actsim.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+BLACK, GREY = "#222222", "#8a8a8a"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, BLACK, GREY)
+PASSED, FAILED = BLUE, RED
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_DOTS_PER_INCH = 130
+_TITLE_CHARACTERS_PER_INCH = 10
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def plain(text: str, most_characters: int = 200) -> str:
+    """Text that Matplotlib shows as it is. Every name from a config or a log goes through this or `label`."""
+    text = printable(text)
+    if len(text) > most_characters:
+        text = text[: most_characters - 1] + "…"
+    # A legend leaves out a label that begins with an underscore.
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def label(name: str, unit: str | None) -> str:
+    """An axis label. A ratio has the unit "1"; None means that only the user knows it."""
+    return plain(name, 60) if unit in (None, "", "1") else f"{plain(name, 60)} ({plain(str(unit), 30)})"
+
+
+def new_figure(
+    rows: int,
+    columns: int = 1,
+    *,
+    title: str = "",
+    sharex: bool | Literal["all", "col", "row"] = False,
+    panel_inches: tuple[float, float] | None = None,
+) -> tuple["Figure", NDArray[Any]]:
+    """A figure and its 2-D array of axes. The title is made plain here. `panel_inches` is (width, height)."""
+    from matplotlib.figure import Figure
+
+    width, height = panel_inches or (8.0 if columns == 1 else 5.2, 4.2 if rows == 1 else 2.7)
+    figure = Figure((width * columns, height * rows + 0.6), dpi=_DOTS_PER_INCH, layout="constrained")
+    grid = figure.subplots(rows, columns, sharex=sharex, squeeze=False)
+    for axes in grid.flat:
+        _style(axes)
+    most_characters = int(width * columns * _TITLE_CHARACTERS_PER_INCH)
+    lines = [part for line in title.splitlines() for part in textwrap.wrap(line, most_characters, max_lines=3)]
+    if lines:
+        figure.suptitle("\n".join(map(plain, lines[:5])), fontsize=11)
+    return figure, grid
+
+
+def _style(axes: "Axes") -> None:
+    axes.set_prop_cycle(color=COLOURS)
+    axes.grid(color="#e4e4e4", linewidth=0.7)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=9)
+    # An offset such as "+1e2" in a corner is easily missed.
+    axes.ticklabel_format(useOffset=False)
+
+
+def thinned(x: ArrayLike, y: ArrayLike, stretches: int = 2000) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A long series as its ends and the lowest and highest point of each stretch, so that it keeps every peak."""
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    if len(y) <= 2 * stretches:
+        return x, y
+    length = -(-len(y) // stretches)
+    blocks = np.pad(y, (0, -len(y) % length), mode="edge").reshape(-1, length)
+    is_missing = ~np.isfinite(blocks)
+    starts = np.arange(len(blocks)) * length
+    lowest = np.where(is_missing, np.inf, blocks).argmin(axis=1)
+    highest = np.where(is_missing, -np.inf, blocks).argmax(axis=1)
+    kept = np.unique(np.concatenate([[0, len(y) - 1], starts + lowest, starts + highest]))
+    return x[kept], y[kept]
+
+
+def check_plot_file(path: str | os.PathLike[str]) -> None:
+    """Raises `InputError` now, before any work is done, if a plot could not be saved there."""
+    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"cannot tell which kind of picture {path} should be. End its name in .png, .svg or .pdf.")
+    check_file(path)
+
+
+def check_file(path: str | os.PathLike[str]) -> None:
+    file = Path(path)
+    try:
+        if file.is_dir():
+            raise InputError(f"{file} is a folder. Give the name of a file.")
+        if not file.parent.is_dir():
+            raise InputError(f"cannot write {file}: there is no folder {file.parent}. Make it, or choose another.")
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}. Choose another name.") from None
+    if not os.access(file.parent, os.W_OK):
+        raise InputError(f"cannot write {file}: its folder is read-only. Choose another folder.")
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """An earlier file stays as it was unless all of the new one is written."""
+    file = Path(os.path.realpath(path))
+    draft = file.with_name(f".actsim-{os.urandom(6).hex()}")
+    try:
+        try:
+            draft.write_bytes(content)
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Make room, or choose another folder.") from None
+
+
+def picture_bytes(figure: "Figure", kind: str) -> bytes:
+    """The figure as "png", "svg" or "pdf". The same figure gives the same bytes."""
+    from matplotlib import rc_context
+
+    stream = io.BytesIO()
+    with warnings.catch_warnings(), rc_context({"svg.hashsalt": "actsim"}):
+        # A letter that the font lacks shows as a box, which says enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(stream, format=kind, metadata=_UNDATED.get(kind))
+    return stream.getvalue()
+
+
+def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
+    check_plot_file(path)
+    write_whole(path, picture_bytes(figure, Path(path).suffix.lower()[1:]))
