@@ -1,0 +1,94 @@
+"""What the benchmarks share: the headline scenario, timing of calls and processes, and zcartpole's step time."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+SCENARIO_FILE = Path(__file__).with_name("cartpole.json")
+
+
+class Usage(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    """Of the process and the children that it waited for."""
+    peak_memory_mb: float
+    """Of the largest of those processes."""
+    exit_status: int
+
+
+def scenario():
+    return json.loads(SCENARIO_FILE.read_text())
+
+
+def program(name):
+    """A command that is installed beside this Python."""
+    return str(Path(sys.executable).with_name(name))
+
+
+def run_process(command, cache=None, stdout=subprocess.DEVNULL, allowed_exits=(0, 1)):
+    """`cache` is a folder for actsim's cache: an empty one gives a cold run."""
+    environment = os.environ | ({"ACTSIM_CACHE_DIR": str(cache)} if cache else {})
+    began_s = time.perf_counter()
+    process = subprocess.Popen(
+        [str(each) for each in command], stdout=stdout, stderr=subprocess.DEVNULL, env=environment
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    wall_s = time.perf_counter() - began_s
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in allowed_exits:
+        raise RuntimeError(f"{command} ended with status {process.returncode}")
+    per_mb = 2**20 if sys.platform == "darwin" else 2**10
+    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mb, process.returncode)
+
+
+def median_s(call, repeats=5):
+    """The median wall time of a call, after one call to warm it up."""
+    call()
+    times_s = []
+    for _ in range(repeats):
+        began_s = time.perf_counter()
+        call()
+        times_s.append(time.perf_counter() - began_s)
+    return statistics.median(times_s)
+
+
+def zcartpole_step_s(config=None, repeats=5):
+    """zcartpole's time for one closed-loop step with its Numba backend: no start-up, compiling, design or files."""
+    import zcartpole
+
+    config = config or scenario()
+    simulation = config["simulation"]
+    system = zcartpole.SystemConfig.from_dict(config | {"simulation": simulation | {"math_backend": "numba"}})
+    model, motor = system.build_model(), system.build_motor()
+    rows = []
+
+    def simulate():
+        solution = zcartpole.simulate_linear_actuator(
+            model,
+            motor,
+            lambda _, state: model.lqr_control(state),
+            config["initial"]["angles_rad"],
+            t_max=simulation["duration_s"],
+            dt=simulation["dt_s"],
+            rail_limit=config["rail"]["half_travel_m"],
+            predict_delay=simulation["predict_delay"],
+        )
+        rows.append(len(solution.t))
+
+    return median_s(simulate, repeats) / (rows[-1] - 1)
+
+
+def report(name, value, at_least=None, at_most=None, detail=""):
+    """Prints a ratio beside its target, and returns whether it holds."""
+    holds = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    target = (
+        f"at least {at_least:g}" if at_least is not None else f"at most {at_most:.3g}" if at_most is not None else ""
+    )
+    verdict = f"{'holds' if holds else 'FAILS'} ({target})" if target else ""
+    print(f"{name:<58}{value:>9.4g}  {verdict:<24}{detail}", flush=True)
+    return holds
