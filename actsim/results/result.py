@@ -12,11 +12,15 @@ import numpy as np
 from actsim.config.config import Config, scenario_of
 from actsim.config.loader import ConfigSource, load
 from actsim.loop.runner import Progress, Runner
+from actsim.loop.traced import Traced
 from actsim.modelling.tape import Floats
 from actsim.outputs import column_units
+from actsim.planning import prepare
 from actsim.results import folder
 from actsim.results.csv_text import header_line, number_lines
 from actsim.results.summary import look_up, summarise
+
+_PLANNING_SHARE = 0.95
 
 
 class Result:
@@ -58,7 +62,14 @@ class Result:
             folder.CONFIG_FILE: lambda file: file.write_text(self.config.to_yaml(), "utf-8"),
             folder.SUMMARY_FILE: lambda file: file.write_text(json.dumps(self.summary, indent=2) + "\n", "utf-8"),
         }
+        if scenario_of(self.config).simulation.animation:
+            writers["simulation.gif"] = self._write_animation
         folder.write_folder(Path(directory), writers, force)
+
+    def _write_animation(self, file: Path) -> None:
+        from actsim.animation.gif import write_gif
+
+        write_gif(scenario_of(self.config), self.trajectory, file)
 
     def _write_trajectory(self, file: Path, progress: Progress | None) -> None:
         with file.open("wb") as stream:
@@ -76,18 +87,32 @@ class Result:
         return f"<actsim.Result {self.summary['name']!r}: {self.status}, {'passed' if self.passed else 'failed'}>"
 
 
-def _runner(config: Config) -> Runner:
-    return Runner.of(config, columns=list(column_units(scenario_of(config))))
+def _runner(traced: Traced) -> Runner:
+    return Runner(traced, columns=list(column_units(scenario_of(traced.config))))
+
+
+def _part(progress: Progress | None, first: float, last: float) -> Progress | None:
+    return progress and (lambda share: progress(first + (last - first) * share))
 
 
 def run(
-    config: ConfigSource, overrides: Mapping[str, Any] | None = None, *, progress: Progress | None = None
+    config: ConfigSource,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    fixed_controller: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
-    """Simulates a config. `overrides` maps dotted paths to values; `progress` gets the share that is done."""
-    runner = _runner(load(config, overrides))
-    return Result(runner, summarise(runner, runner.run(progress=progress)))
+    """Simulates a config. `overrides` maps dotted paths to values; `progress` gets the share that is done.
+
+    With `fixed_controller`, the controller is designed for the config as it is without the overrides.
+    """
+    model = load(config) if fixed_controller else None
+    traced = prepare(load(model or config, overrides), model, _part(progress, 0.0, _PLANNING_SHARE))
+    runner = _runner(traced)
+    outcome = runner.run(progress=_part(progress, _PLANNING_SHARE if traced.plan else 0.0, 1.0))
+    return Result(runner, summarise(runner, outcome))
 
 
 def validate(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> list[str]:
-    """Checks a config, its controller's design included, and returns the warnings. Raises `InputError`."""
-    return _runner(load(config, overrides)).traced.warnings()
+    """Checks a config and its controller's design, but plans nothing. Returns the warnings. Raises `InputError`."""
+    return _runner(Traced(load(config, overrides))).traced.warnings()
