@@ -15,6 +15,26 @@ def quantity(value: float | None, unit: str | None = None, digits: int = 4) -> s
     return text if unit in (None, "1") else f"{text} {unit}"
 
 
+def duration(time_s: float | None) -> str:
+    if time_s is None:
+        return "-"
+    return quantity(time_s * 1000, "ms", 3) if 0 < abs(time_s) < 0.9995 else quantity(time_s, "s", 3)
+
+
+def percent(share: float | None) -> str:
+    """A little is never shown as none."""
+    if not share:
+        return "-" if share is None else "0"
+    return "<0.1%" if share < 0.0005 else f"{share:.1%}"
+
+
+def checked_text(summary: dict[str, Any]) -> str:
+    listed = summary["requirements"]
+    if not listed:
+        return "no requirements were checked"
+    return f"{sum(each['passed'] for each in listed)} of {len(listed)} requirements met"
+
+
 def _seconds(time_s: float) -> str:
     return f"{time_s:.2f} s" if time_s >= 0.1 or time_s == 0 else quantity(time_s, "s", 2)
 

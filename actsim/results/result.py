@@ -62,29 +62,40 @@ class Result:
             folder.CONFIG_FILE: lambda file: file.write_text(self.config.to_yaml(), "utf-8"),
             folder.SUMMARY_FILE: lambda file: file.write_text(json.dumps(self.summary, indent=2) + "\n", "utf-8"),
         }
-        if scenario_of(self.config).simulation.animation:
-            writers["simulation.gif"] = self._write_animation
-        folder.write_folder(Path(directory), writers, force)
+        folder.write_folder(Path(directory), writers | self._animation_writer(), force)
 
-    def _write_animation(self, file: Path) -> None:
+    def _animation_writer(self) -> dict[str, Callable[[Path], object]]:
+        scenario = scenario_of(self.config)
+        if not scenario.simulation.animation:
+            return {}
         from actsim.animation.gif import write_gif
+        from actsim.animation.scenes import has_picture
 
-        write_gif(scenario_of(self.config), self.trajectory, file)
+        writers = {"simulation.gif": lambda file: write_gif(scenario, self.trajectory, file)}
+        return dict(writers) if has_picture(scenario) else {}
 
     def _write_trajectory(self, file: Path, progress: Progress | None) -> None:
+        def write(rows: Floats) -> None:
+            stream.write(number_lines(rows))
+            if progress and len(rows):
+                progress(rows[-1, 0] / (self.summary["final_time_s"] or 1.0))
+
         with file.open("wb") as stream:
-
-            def write(_: int, rows_done: int, chunk: Floats | None) -> None:
-                rows = np.asarray(chunk)[:, :, 0]
-                stream.write(number_lines(rows[~np.isnan(rows[:, 0])]))
-                if progress:
-                    progress(rows_done / (self.summary["runtime"]["steps"] + 1))
-
             stream.write(header_line(self.units).encode())
-            self._runner.record(write)
+            stream_rows(self, write)
 
     def __repr__(self) -> str:
         return f"<actsim.Result {self.summary['name']!r}: {self.status}, {'passed' if self.passed else 'failed'}>"
+
+
+def stream_rows(result: Result, take: Callable[[Floats], None]) -> None:
+    """Hands over the trajectory in chunks of rows, with the columns in the order of `units`."""
+
+    def hand_over(_case: int, _rows_done: int, chunk: Floats | None) -> None:
+        rows = np.asarray(chunk)[:, :, 0]
+        take(rows[~np.isnan(rows[:, 0])])
+
+    result._runner.record(hand_over)
 
 
 def _runner(traced: Traced) -> Runner:
