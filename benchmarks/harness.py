@@ -11,6 +11,15 @@ from typing import NamedTuple
 
 SCENARIO_FILE = Path(__file__).with_name("cartpole.json")
 
+# A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
+_LAUNCHER = """
+import os, sys, time
+began_s = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+wall_s, memory_mb = time.perf_counter() - began_s, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(f"\\n{[wall_s, usage.ru_utime + usage.ru_stime, memory_mb, os.waitstatus_to_exitcode(status)]}", file=sys.stderr)
+"""
+
 
 class Usage(NamedTuple):
     wall_s: float
@@ -33,17 +42,12 @@ def program(name):
 def run_process(command, cache=None, stdout=subprocess.DEVNULL, allowed_exits=(0, 1)):
     """`cache` is a folder for actsim's cache: an empty one gives a cold run."""
     environment = os.environ | ({"ACTSIM_CACHE_DIR": str(cache)} if cache else {})
-    began_s = time.perf_counter()
-    process = subprocess.Popen(
-        [str(each) for each in command], stdout=stdout, stderr=subprocess.DEVNULL, env=environment
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    wall_s = time.perf_counter() - began_s
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in allowed_exits:
-        raise RuntimeError(f"{command} ended with status {process.returncode}")
-    per_mb = 2**20 if sys.platform == "darwin" else 2**10
-    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mb, process.returncode)
+    launcher = [sys.executable, "-I", "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, stdout=stdout, stderr=subprocess.PIPE, env=environment, check=True)
+    usage = Usage(*json.loads(done.stderr.splitlines()[-1]))
+    if usage.exit_status not in allowed_exits:
+        raise RuntimeError(f"{command} ended with status {usage.exit_status}: {done.stderr.decode()}")
+    return usage
 
 
 def median_s(call, repeats=5):
@@ -71,7 +75,7 @@ def zcartpole_step_s(config=None, repeats=5):
         solution = zcartpole.simulate_linear_actuator(
             model,
             motor,
-            lambda _, state: model.lqr_control(state),
+            lambda _time_s, state, _force_n: model.lqr_control(state),
             config["initial"]["angles_rad"],
             t_max=simulation["duration_s"],
             dt=simulation["dt_s"],

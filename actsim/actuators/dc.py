@@ -10,7 +10,7 @@ from actsim.actuators.force_lag import decayed
 from actsim.actuators.inner_loop import inner_loop_poles
 from actsim.modelling.limits import Bounds, Limits
 from actsim.modelling.spec import number
-from actsim.modelling.symbols import Expr, State, clip
+from actsim.modelling.symbols import Expr, State, clip, reciprocal
 from actsim.modelling.tape import decide, require, value_of, warn
 
 
@@ -98,7 +98,7 @@ class Dc(Actuator):
         return output * (self.resistance_ohm / self._force_n_per_a)
 
     def _steady_current_a(self, command: Expr, speed: Expr) -> Expr:
-        return (command - self._back_emf_vs_m * speed) * (1 / self.resistance_ohm)
+        return (command - self._back_emf_vs_m * speed) * reciprocal(self.resistance_ohm)
 
     def steady_output(self, command: Expr, speed: Expr) -> Expr:
         return self._force_n_per_a * self._steady_current_a(command, speed)

@@ -16,7 +16,7 @@ from actsim.modelling.state_space import StateSpace
 from actsim.modelling.symbols import Expr, State, column, entries, is_finite, select, symbols_like
 from actsim.modelling.tape import decide, derive, require
 
-_COLUMNS = ("demand", "command", "normalized", "pwm", "measured", "rate", "request")
+_COLUMNS = ("demand", "command", "normalized", "pwm", "measured", "rate", "request", "clipped")
 
 
 class EquationsActuator(Actuator):

@@ -7,7 +7,7 @@ import casadi as ca
 from actsim.actuators.base import Actuator, Drive, Units
 from actsim.modelling.limits import Bounds, Limits
 from actsim.modelling.spec import number
-from actsim.modelling.symbols import Expr, State
+from actsim.modelling.symbols import Expr, State, reciprocal
 from actsim.modelling.tape import decide
 
 
@@ -27,7 +27,7 @@ class PlainLag(Actuator):
         return self.time_constant_s
 
     def rates(self, state: State, drive: Drive, limits: Limits) -> State:
-        return {"output": (drive.command - state["output"]) * (1 / self.time_constant_s)} if self.lags else {}
+        return {"output": (drive.command - state["output"]) * reciprocal(self.time_constant_s)} if self.lags else {}
 
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
         return state["output"] if self.lags else drive.command
@@ -35,7 +35,7 @@ class PlainLag(Actuator):
 
 def decayed(value: Expr, target: Expr, step_s: Expr, time_constant_s: Expr) -> Expr:
     """The exact step of a first-order lag."""
-    return target + (value - target) * ca.exp(step_s * (-1 / time_constant_s))
+    return target + (value - target) * ca.exp(step_s * -reciprocal(time_constant_s))
 
 
 class ForceLag(PlainLag):

@@ -15,7 +15,7 @@ from actsim.modelling import linalg
 from actsim.modelling.limits import Bounds, Limits
 from actsim.modelling.spec import key, number
 from actsim.modelling.state_space import StateSpace
-from actsim.modelling.symbols import Expr, State, all_of, column, dot, entries, is_finite, select
+from actsim.modelling.symbols import Expr, State, all_of, column, dot, entries, is_finite, reciprocal, select
 from actsim.modelling.tape import Floats, array_of, decide, derive, require, value_of, warn
 
 _SMALLEST_DIVISOR = 1e-10
@@ -158,7 +158,7 @@ class LinearActuator(Actuator):
     def command_for(self, request: Expr, feedback: Feedback) -> Expr:
         *by_state, by_command, by_speed = self._forecast_gains
         unforced = dot([*by_state, by_speed], [*self._listed(feedback.state), feedback.speed])
-        return (request - unforced) * (1 / by_command)
+        return (request - unforced) * reciprocal(by_command)
 
     def response_lag_s(self) -> Expr:
         return self.tracking_horizon_s if self.system.order else 0.0

@@ -8,7 +8,7 @@ from actsim.actuators.base import Drive, Switch
 from actsim.actuators.servo import Servo
 from actsim.modelling.limits import Limits, WithinStep
 from actsim.modelling.spec import number
-from actsim.modelling.symbols import Expr, State, clip, select
+from actsim.modelling.symbols import Expr, State, clip, reciprocal, select
 from actsim.modelling.tape import decide, require
 
 
@@ -67,7 +67,7 @@ class RateLimitedLag(Servo):
         """A pure rate limiter counts as held back only when it cannot arrive within the step."""
         error = self._error(state, drive, limits)[1]
         gains = [
-            1 / lag_s if lag_s is not None else 0.0 if rate is None else 1 / drive.clock.dt_s
+            reciprocal(lag_s) if lag_s is not None else 0.0 if rate is None else reciprocal(drive.clock.dt_s)
             for lag_s, rate in self._directions
         ]
         wanted = error * self._pick(error, gains)
@@ -99,8 +99,8 @@ class RateLimitedLag(Servo):
             else:
                 knee = 0.0 if lag_s is None else clip(gap, None, rate * lag_s)
                 ramped.append(clip(gap - rate * step_s, knee, None))
-                ramp_s = clip((gap - knee) * (1 / rate), None, step_s)
-            exponents.append(0.0 if lag_s is None else (ramp_s - step_s) * (1 / lag_s))
+                ramp_s = clip((gap - knee) * reciprocal(rate), None, step_s)
+            exponents.append(0.0 if lag_s is None else (ramp_s - step_s) * reciprocal(lag_s))
         left = self._pick(error, ramped) * ca.exp(self._pick(error, exponents))
         if self.has_error_deadband:
             left = clip(left, self.error_deadband / 2, None)

@@ -1,13 +1,13 @@
 """One file a type."""
 
 from actsim.controllers.base import Controller
-from actsim.controllers.equations import EquationsController
-from actsim.controllers.lqr import Lqr
-from actsim.controllers.pid import Pid
-from actsim.modelling.spec import by_type
+from actsim.modelling.registry import Registry
 
-CONTROLLERS: dict[str, type[Controller]] = by_type(
-    Pid,
-    Lqr,
-    EquationsController,
+CONTROLLERS: Registry[Controller] = Registry(
+    __name__,
+    pid="Pid",
+    lqr="Lqr",
+    autopilot="Autopilot",
+    swing_up="SwingUp",
+    equations="EquationsController",
 )

@@ -15,6 +15,10 @@ class Flag:
 Value = str | Flag
 
 
+def function_attributes(lanes: int) -> str:
+    return f'noinline nounwind "min-legal-vector-width"="{64 * lanes}"'
+
+
 class Emitter:
     def __init__(self, lanes: int, declarations: dict[str, None]) -> None:
         self.lanes = lanes

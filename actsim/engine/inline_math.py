@@ -8,10 +8,11 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from actsim.engine.emitter import Emitter, Flag
+from actsim.engine.emitter import Emitter, Flag, function_attributes
 
 ROUNDER = 1.5 * 2**52
 """Adding this rounds to a whole number, and leaves that number in the low bits."""
+_SMALL_ANGLE_RAD = 0.785
 _FAR_ANGLE_RAD = 2.0**20
 
 
@@ -51,49 +52,71 @@ def _reduce(out: Emitter, value: str, period: Sequence[float]) -> tuple[str, str
     return value, out.bits(shifted)
 
 
-def _define_near_angle(out: Emitter) -> None:
+def _near_zero(out: Emitter, angle: str) -> tuple[str, str]:
+    """The sine and cosine of an angle within ±π/4."""
+    square = out.arithmetic("fmul", angle, angle)
+    sine = out.intrinsic("fmuladd", out.arithmetic("fmul", angle, square), _series(out, _SINE_SERIES, square), angle)
+    return sine, out.intrinsic("fmuladd", square, _series(out, _COSINE_SERIES, square), 1.0)
+
+
+def _branch_on_size(out: Emitter, angle: str, limit_rad: float) -> tuple[Flag, str, str]:
+    """Opens the block for when some lane is beyond the limit. Returns those lanes, and the other two blocks' names."""
+    is_beyond = out.compare("ogt", out.intrinsic("fabs", angle), limit_rad)
+    beyond, within, after = out.fresh("beyond"), out.fresh("within"), out.fresh("joined")
+    out.do(f"br i1 {out.any_lane(is_beyond)}, label %{beyond}, label %{within}")
+    out.begin(beyond)
+    return is_beyond, within, after
+
+
+def _define_any_angle(lanes: int, declarations: dict[str, None]) -> None:
     """An angle too large for `_reduce` is first brought near zero by libm."""
-    rare = Emitter(out.lanes, out.declarations)
-    is_far = rare.compare("ogt", rare.intrinsic("fabs", "%angle"), _FAR_ANGLE_RAD)
-    near = rare.libm("atan2", rare.libm("sin", "%angle"), rare.libm("cos", "%angle"))
-    rare.do(f"ret {out.real} {rare.select(is_far, near, '%angle')}")
-    header = f"define internal {out.real} @near_angle({out.real} %angle) cold noinline nounwind {{"
-    out.declarations["\n".join([header, *rare.lines, "}"])] = None
+    out = Emitter(lanes, declarations)
+    is_far, within, after = _branch_on_size(out, "%angle", _FAR_ANGLE_RAD)
+    near = out.select(is_far, out.libm("atan2", out.libm("sin", "%angle"), out.libm("cos", "%angle")), "%angle")
+    far = out.block
+    out.do(f"br label %{after}\n{within}:\nbr label %{after}")
+    out.begin(after)
+    out.known.clear()
+    rest, quadrant = _reduce(out, out.get(f"phi {out.real} [{near}, %{far}], [%angle, %{within}]"), _HALF_PI)
+    sine, cosine = _near_zero(out, rest)
+    pair, result = f"{{{out.real}, {out.real}}}", "poison"
+    for quarter_turns in (0, 1):
+        turned = out.bitwise("add", quadrant, quarter_turns)
+        is_odd = Flag(out.bitwise("icmp ne", out.bitwise("and", turned, 1), 0))
+        sign = out.bitwise("shl", out.bitwise("and", turned, 2), 62)
+        value = out.from_bits(out.bitwise("xor", out.bits(out.select(is_odd, cosine, sine)), sign))
+        result = out.get(f"insertvalue {pair} {result}, {out.real} {value}, {quarter_turns}")
+    header = f"define internal {pair} @any_angle({out.real} %angle) {function_attributes(lanes)} {{"
+    declarations["\n".join([header, *out.lines, f"ret {pair} {result}", "}"])] = None
 
 
-def _near_angle(out: Emitter, angle: str) -> str:
-    key = f"near angle {angle}"
-    if key not in out.known:
-        if not any("@near_angle" in each for each in out.declarations):
-            _define_near_angle(out)
-        any_far = out.any_lane(out.compare("ogt", out.intrinsic("fabs", angle), _FAR_ANGLE_RAD))
-        before, far, after = out.block, out.fresh("far"), out.fresh("near")
-        out.do(f"br i1 {any_far}, label %{far}, label %{after}")
-        out.begin(far)
-        near = out.get(f"call {out.real} @near_angle({out.real} {angle})")
+def _sine_and_cosine(out: Emitter, angle: str) -> list[str]:
+    """Most angles in a control loop are small. They skip the reduction, which would leave their bits as they are."""
+    keys = [f"sin {angle}", f"cos {angle}"]
+    if keys[0] not in out.known:
+        if not any("@any_angle" in each for each in out.declarations):
+            _define_any_angle(out.lanes, out.declarations)
+        _, within, after = _branch_on_size(out, angle, _SMALL_ANGLE_RAD)
+        beyond, known, pair = out.block, dict(out.known), f"{{{out.real}, {out.real}}}"
+        both = out.get(f"call {pair} @any_angle({out.real} {angle}) cold")
+        reduced = [out.get(f"extractvalue {pair} {both}, {index}") for index in (0, 1)]
+        out.do(f"br label %{after}")
+        out.begin(within)
+        direct = _near_zero(out, angle)
         out.do(f"br label %{after}")
         out.begin(after)
-        out.known[key] = out.get(f"phi {out.real} [{angle}, %{before}], [{near}, %{far}]")
-    return out.known[key]
-
-
-def _sine_at_quadrant(out: Emitter, angle: str, quarter_turns: int) -> str:
-    rest, quadrant = _reduce(out, _near_angle(out, angle), _HALF_PI)
-    square = out.arithmetic("fmul", rest, rest)
-    sine = out.intrinsic("fmuladd", out.arithmetic("fmul", rest, square), _series(out, _SINE_SERIES, square), rest)
-    cosine = out.intrinsic("fmuladd", square, _series(out, _COSINE_SERIES, square), 1.0)
-    quadrant = out.bitwise("add", quadrant, quarter_turns)
-    is_odd = Flag(out.bitwise("icmp ne", out.bitwise("and", quadrant, 1), 0))
-    sign = out.bitwise("shl", out.bitwise("and", quadrant, 2), 62)
-    return out.from_bits(out.bitwise("xor", out.bits(out.select(is_odd, cosine, sine)), sign))
+        out.known = known
+        for key, one, other in zip(keys, reduced, direct, strict=True):
+            out.known[key] = out.get(f"phi {out.real} [{one}, %{beyond}], [{other}, %{within}]")
+    return [out.known[key] for key in keys]
 
 
 def sin(out: Emitter, angle: str) -> str:
-    return _sine_at_quadrant(out, angle, 0)
+    return _sine_and_cosine(out, angle)[0]
 
 
 def cos(out: Emitter, angle: str) -> str:
-    return _sine_at_quadrant(out, angle, 1)
+    return _sine_and_cosine(out, angle)[1]
 
 
 def _split_exponential(out: Emitter, value: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ parameters alone. A lane that a condition has switched off keeps its registers, 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from actsim.engine.emitter import Emitter, Flag, Value
+from actsim.engine.emitter import Emitter, Flag, Value, function_attributes
 from actsim.engine.graph import Graph
 from actsim.engine.operations import both, emit_operation, write_line
 from actsim.engine.program import Assign, Block, Expr, Program, Push, Record, Statement, walk
@@ -50,7 +50,7 @@ def lower(program: Program, parameters: Sequence[Expr], lanes: int, is_x86: bool
     rows = _Function(shared, lanes, hoists=True).rows()
     start = _Function(shared, lanes, hoists=False).start()
     flushes = is_x86 and program.flush_subnormals
-    attributes = f'noinline nounwind "min-legal-vector-width"="{64 * lanes}"'
+    attributes = function_attributes(lanes)
     parts = [
         f"define void @start(ptr noalias %memory, ptr noalias %tables) {attributes} {{\nentry:\n{start}\n}}",
         f"define i64 @{'rows' if flushes else 'run'}({_RUN_ARGUMENTS}) {attributes} {{\nentry:\n{rows}\n}}",

@@ -52,10 +52,10 @@ class Loop:
         self.clock = self.timeline.clock
         self.state = map_state(program.register, plant.start)
         self.disturbances = self._sources("disturbances")
-        self.takeovers = {
-            name: Takeover(program.register(cold=True), program.register(cold=True))
-            for name in (plant.actuators if is_driven_from_outside else ())
-        }
+        names = list(plant.actuators) if is_driven_from_outside else []
+        # Each kind of register is in one piece, so that a caller can write them all at once.
+        switches, commands = ([program.register(cold=True) for _ in names] for _ in range(2))
+        self.takeovers = dict(zip(names, map(Takeover, switches, commands), strict=True))
         self.stepper = Stepper(program, plant, self.state, traced.longest_substep_s, traced.has_own_equations)
         self.predictor: Predictor | None = None
         self.limits = {name: Limits() for name in plant.actuators}
@@ -150,12 +150,17 @@ class Loop:
             own = {"demand": self.demands[name], **sent.echo, "rate": self.now.output_rate(name, earlier)}
             own |= {"request": self.requests[name]} if name in self.requests else {}
             self.columns |= {f"{name}.{suffix}": value for suffix, value in own.items()}
+        self.columns |= {f"{name}.clipped": select(self.is_clipped(name), 1.0, 0.0) for name in plant.actuators}
         self.columns |= {f"reference.{name}": self.targets[name] for name in self._references}
         self.columns |= {f"sensor.{name}": reading for name, reading in self._readings.items()}
         self.columns |= {f"disturbance.{name}": value for name, value in self.now.loads.disturbances.items()}
         remembered = self._action.remember({name: self._held(name) for name in plant.actuators})
         self.timeline.updates += [(self._memory[name], value) for name, value in remembered.items()]
         self._warn_of_idle_sensors([*self.demands.values(), *remembered.values()])
+
+    def is_clipped(self, name: str, limit: str = "any") -> Expr:
+        names = limit_names(self.traced.scenario, name) if limit == "any" else [limit]
+        return any_of(*map(self.limits[name].holds, names))
 
     def _held(self, name: str) -> Expr:
         """In the direction of the request where there is one, else of the command."""
@@ -222,17 +227,17 @@ class Loop:
         """`observe` writes the statements that read the row, before anything moves on."""
         program, timeline = self.program, self.timeline
         acting, updates = self._latched_commands()
-        goes_on = negation(self.ends)
         with program.section("each_row"):
             self.emit_sampling()
             for line, value in timeline.pushes:
                 program.push(line, value)
             if observe:
                 observe()
-            updates += [(program.running, goes_on), (self.stepper.left_s, select(goes_on, self.traced.dt_s, 0.0))]
+            updates += [(program.running, negation(self.ends)), (self.stepper.left_s, self.traced.dt_s)]
             program.assign([*updates, *timeline.updates])
-            self.stepper.emit(self.clock.time_s, acting, self.disturbances, critics)
-            program.assign(timeline.late_updates)
+            with program.when(program.running):
+                self.stepper.emit(self.clock.time_s, acting, self.disturbances, critics)
+                program.assign(timeline.late_updates)
 
     def _latched_commands(self) -> tuple[Mapping[str, Acting], list[tuple[Expr, Expr]]]:
         """The commands are functions of the state, so they have to be in registers before that moves."""

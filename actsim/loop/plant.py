@@ -9,7 +9,7 @@ from actsim.actuators.base import Actuator, Drive, Switch
 from actsim.actuators.device import Device
 from actsim.modelling.limits import Limits, WithinStep
 from actsim.modelling.runge_kutta import runge_kutta_step
-from actsim.modelling.symbols import Expr, State, column, entries, symbols_like
+from actsim.modelling.symbols import Expr, State, column, entries, reciprocal, symbols_like
 from actsim.modelling.timeline import Clock
 from actsim.signals import Source
 from actsim.vehicles.base import Loads, Vehicle
@@ -189,5 +189,5 @@ class Instant:
             ca.SX(device.output(state, drive._replace(**passing), WithinStep())), column(passing.values())
         ):
             jump = device.output(state, drive, WithinStep()) - device.output(state, earlier, WithinStep())
-            rate += jump * (1 / self.plant.dt_s)
+            rate += jump * reciprocal(self.plant.dt_s)
         return rate

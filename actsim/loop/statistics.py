@@ -7,7 +7,7 @@ import casadi as ca
 
 from actsim.loop.assembly import Loop
 from actsim.modelling.symbols import Expr, all_of, any_of, clip, select
-from actsim.outputs import Figure, limit_names
+from actsim.outputs import Figure
 from actsim.scenario import Requirement
 
 Window = Requirement | None
@@ -49,6 +49,10 @@ class Statistics:
 
     def figure(self, figure: Figure, window: Window = None) -> Expr:
         section, *subject, name = figure.keys if len(figure.keys) > 1 else ("", *figure.keys)
+        owner, _, suffix = "".join(subject).rpartition(".")
+        if section == "signals" and suffix == "clipped" and owner in self.loop.limits and name != "final":
+            share = self._clipping(owner, "any", window)
+            return {"min": ca.floor(share), "rms": ca.sqrt(share)}.get(name, ca.ceil(share))
         if section == "signals":
             return self._of_series(("signals", *subject), self.loop.columns[subject[0]], name, window)
         if section == "tracking":
@@ -76,12 +80,8 @@ class Statistics:
             return self._tally((*key, name), window, math.inf, lambda low: clip(low, None, value))
         return self._tally((*key, name), window, -math.inf, lambda high: clip(high, value, None))
 
-    def _is_clipped(self, actuator: str, limit: str) -> Expr:
-        names = limit_names(self.loop.traced.scenario, actuator) if limit == "any" else [limit]
-        return any_of(*map(self.loop.limits[actuator].holds, names))
-
     def _clipping(self, actuator: str, limit: str, window: Window) -> Expr:
-        is_clipped = self._is_clipped(actuator, limit)
+        is_clipped = self.loop.is_clipped(actuator, limit)
         count = self._tally(
             ("clipping", actuator, limit), window, 0.0, lambda count: count + select(is_clipped, 1.0, 0.0)
         )
@@ -95,7 +95,7 @@ class Statistics:
             return product / self._tally(
                 ("signals", f"{actuator}.rate", "rms"), None, 0.0, lambda sum: sum + rate * rate
             )
-        is_clipped, row = self._is_clipped(actuator, "any"), self.program.row
+        is_clipped, row = loop.is_clipped(actuator), self.program.row
         if name == "first_clip_s":
             first = self._tally(
                 (name, actuator), None, math.inf, lambda first: select(all_of(is_clipped, row < first), row, first)

@@ -10,7 +10,7 @@ import casadi as ca
 from actsim.loop.assembly import Loop
 from actsim.loop.plant import Instant
 from actsim.loop.stepping import Review, Substep
-from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, select
+from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, reciprocal, select
 
 _BAND = 0.02
 _SETTLED_SHARE = 0.9
@@ -39,7 +39,7 @@ class StepWatcher:
         start_s = forcing.clock.time_s
         later = forcing._replace(clock=forcing.clock.with_time(start_s + step_s))
         first, last = (
-            (Instant(plant, state, at).signals(self.loop.targets)[self.signal] - self._before) * (1 / self._size)
+            (Instant(plant, state, at).signals(self.loop.targets)[self.signal] - self._before) * reciprocal(self._size)
             for state, at in ((substep.before, forcing), (substep.after, later))
         )
         is_on = all_of(self._has_step, forcing.clock.reached(self._step_s))

@@ -106,8 +106,10 @@ class Stepper:
             ),
             *corners_s,
         ]
-        if (turn_rate := plant.vehicle.turn_rate_rad_s(before[VEHICLE])) is not None:
-            waits_s.append(clip(_MOST_TURN_RAD / turn_rate, self.longest_s / _MOST_TURN_REFINEMENT, None))
+        if (turning_s := self._turning_s(before)) is not None:
+            # It is a substep old, so that the processor need not wait for its division.
+            waits_s.append(program.register(self._turning_s(plant.start)))
+            updates.append((waits_s[-1], turning_s))
         step_s = self.longest_s
         if waits_s or critics:
             # A NaN wait is passed over, so that even a broken state reaches the end of the step.
@@ -123,6 +125,12 @@ class Stepper:
             )
         with program.when(self.left_s > 0, repeats=True):
             program.assign(updates)
+
+    def _turning_s(self, state: PlantState) -> Expr | None:
+        rate_rad_s = self.plant.vehicle.turn_rate_rad_s(state[VEHICLE])
+        if rate_rad_s is None:
+            return None
+        return clip(_MOST_TURN_RAD / ca.SX(rate_rad_s), self.longest_s / _MOST_TURN_REFINEMENT, None)
 
     def _corners_s(self, state: PlantState, forcing: Forcing) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
         """A substep goes just past a corner. The nudge grows while corners keep coming, so the step always ends."""

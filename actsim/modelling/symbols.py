@@ -36,6 +36,14 @@ def clip(value: Expr, low: Expr | None, high: Expr | None) -> Expr:
     return value
 
 
+def reciprocal(value: Expr) -> Expr:
+    """1/value, in a form that CasADi leaves alone.
+
+    It would turn x·(1/p) back into x/p, a slow division on every step, where 1/p needs computing only once.
+    """
+    return 0.5 / (0.5 * value)
+
+
 def nearest_whole(value: Expr) -> Expr:
     return ca.floor(value + 0.5)
 

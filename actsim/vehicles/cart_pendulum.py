@@ -7,7 +7,7 @@ import casadi as ca
 
 from actsim.modelling.spec import Spec, key, number
 from actsim.modelling.status import Status
-from actsim.modelling.symbols import Expr, State, all_of, any_of, negation, select, total, wrap_angle
+from actsim.modelling.symbols import Expr, State, all_of, any_of, negation, reciprocal, select, total, wrap_angle
 from actsim.modelling.tape import at, decide, require
 from actsim.modelling.timeline import Clock
 from actsim.vehicles.base import Judgement, Loads, Row, UnitsByName, Vehicle
@@ -128,7 +128,9 @@ class CartPendulum(Vehicle):
         viscous = self.cart.viscous_friction_ns_m * velocity
         if not self._has_coulomb_friction:
             return viscous
-        return viscous + self.cart.coulomb_friction_n * ca.tanh(velocity * (1 / self.cart.coulomb_smoothing_speed_m_s))
+        return viscous + self.cart.coulomb_friction_n * ca.tanh(
+            velocity * reciprocal(self.cart.coulomb_smoothing_speed_m_s)
+        )
 
     def mass_matrix_and_forces(self, state: State, force_n: Expr) -> tuple[list[list[Expr]], list[Expr]]:
         """M·q'' = f for q = (x, θ1, θ2, ...). Row i of M holds its lower triangle, columns 0 to i."""
@@ -207,7 +209,7 @@ def _solve_symmetric(lower: list[list[Expr]], forces: list[Expr]) -> list[Expr]:
     lower, forces, size = [list(row) for row in lower], list(forces), len(forces)
     inverses = []
     for pivot in range(size):
-        inverses.append(1 / lower[pivot][pivot])
+        inverses.append(1 / lower[pivot][pivot] if pivot else reciprocal(lower[0][0]))
         for i in range(pivot + 1, size):
             factor = lower[i][pivot] * inverses[pivot]
             forces[i] -= factor * forces[pivot]
