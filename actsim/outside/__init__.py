@@ -1,0 +1,1 @@
+"""Stepping the simulation from outside: from Python, or over JSON Lines."""
