@@ -36,6 +36,13 @@ def from_euler(roll_rad: Expr, pitch_rad: Expr, yaw_rad: Expr) -> list[Expr]:
     return multiply(about_z, multiply(about_y, about_x))
 
 
+def euler_axes(pitch_rad: Expr, yaw_rad: Expr) -> list[list[Expr]]:
+    """The axes about which roll, pitch and yaw turn, in the world."""
+    cosine, sine = ca.cos(yaw_rad), ca.sin(yaw_rad)
+    roll_axis = [cosine * ca.cos(pitch_rad), sine * ca.cos(pitch_rad), -ca.sin(pitch_rad)]
+    return [roll_axis, [-sine, cosine, 0.0], [0.0, 0.0, 1.0]]
+
+
 def to_euler(q: Vector) -> list[Expr]:
     """Roll, pitch and yaw, from half-angle sums, which still give the right rotation at a pitch of ±90°."""
     w, x, y, z = q

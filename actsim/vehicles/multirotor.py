@@ -101,7 +101,9 @@ class Multirotor(Vehicle):
         return entries(matrix(columns).T @ column(parts))
 
     def rates(self, state: State, loads: Loads) -> State:
-        wrench = self.wrench(loads.inputs)
+        return self.rates_under(state, loads, self.wrench(loads.inputs))
+
+    def rates_under(self, state: State, loads: Loads, wrench: Sequence[Expr]) -> State:
         extra = [loads.extra("force_north_n"), loads.extra("force_east_n"), -loads.extra("force_up_n")]
         forces = rotations.rotate(attitude(state), wrench[:3])
         acceleration = [(force + more) * (1 / self.mass_kg) for force, more in zip(forces, extra, strict=True)]
@@ -129,9 +131,7 @@ class Multirotor(Vehicle):
         """Where the reference pitches, Euler angles may be singular, so the error is taken about each angle's axis."""
         if "pitch_rad" not in targets:
             return {}
-        _, pitch, yaw = pick(targets, EULER)
-        roll_axis = [ca.cos(yaw) * ca.cos(pitch), ca.sin(yaw) * ca.cos(pitch), -ca.sin(pitch)]
-        axes = (roll_axis, [-ca.sin(yaw), ca.cos(yaw), 0.0], [0.0, 0.0, 1.0])
+        axes = rotations.euler_axes(*pick(targets, EULER[1:]))
         return {name: dot(axis, self._attitude_error(state, targets)) for name, axis in zip(EULER, axes, strict=True)}
 
     def setpoints(self, initial: Mapping[str, Expr]) -> dict[str, Expr]:

@@ -1,0 +1,137 @@
+"""The loops that every vehicle shares. Near hover each is linear; its limits act only further out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import casadi as ca
+
+from actsim.controllers.autopilot.tuning import ATTITUDE_DAMPING, POSITION_DAMPING
+from actsim.controllers.base import Model, Target
+from actsim.errors import InputError, Problem
+from actsim.modelling import rotations
+from actsim.modelling.rotations import Vector
+from actsim.modelling.symbols import Expr, clip, dot, select
+from actsim.modelling.tape import decide, warn
+
+LEAST_THRUST_SHARE = 0.4
+"""Of the weight. Without thrust there would be nothing to steer with."""
+_BRAKING_SHARE = 0.5
+
+
+def within(vector: Vector, size: Expr) -> list[Expr]:
+    """The vector, shortened along itself to at most this size."""
+    square = dot(vector, vector)
+    is_long = square > size * size
+    scale = select(is_long, size / ca.sqrt(select(is_long, square, 1.0)), 1.0)
+    return [each * scale for each in vector]
+
+
+class Loop(NamedTuple):
+    """A second-order loop, as an error that asks for a speed and a speed error that asks for an acceleration."""
+
+    bandwidth_rad_s: Expr
+    damping_ratio: float
+    most_acceleration: Expr
+
+    @property
+    def error_gain_per_s(self) -> Expr:
+        return self.bandwidth_rad_s / (2 * self.damping_ratio)
+
+    @property
+    def speed_gain_per_s(self) -> Expr:
+        return self.bandwidth_rad_s * (2 * self.damping_ratio)
+
+    def approach(self, errors: Vector) -> list[Expr]:
+        """The closing speed: proportional when near, and further out no more than it can brake from."""
+        gain, braking = self.error_gain_per_s, _BRAKING_SHARE * self.most_acceleration
+        near, square = braking / gain**2, dot(errors, errors)
+        is_far = square > near**2
+        distance = ca.sqrt(select(is_far, square, 1.0))
+        far_gain = ca.sqrt(select(is_far, braking * (2 * distance - near), 1.0)) / distance
+        return [each * select(is_far, far_gain, gain) for each in errors]
+
+    def accelerations(self, closing: Vector, speeds: Vector) -> list[Expr]:
+        return [self.speed_gain_per_s * (wanted - speed) for wanted, speed in zip(closing, speeds, strict=True)]
+
+    def following(self, targets: Sequence[Target], positions: Vector, speeds: Vector) -> list[Expr]:
+        """The accelerations that follow moving targets."""
+        closing = self.approach([target.value - place for target, place in zip(targets, positions, strict=True)])
+        pulls = self.accelerations(closing, [speed - each.rate for each, speed in zip(targets, speeds, strict=True)])
+        return [pull + target.acceleration for pull, target in zip(pulls, targets, strict=True)]
+
+
+def attitude_loop(bandwidth_rad_s: Expr, most_rad_s2: Expr) -> Loop:
+    return Loop(bandwidth_rad_s, ATTITUDE_DAMPING, most_rad_s2)
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """From position to the thrust per kilogram. Its vectors are up first, then the two horizontal axes."""
+
+    altitude_rad_s: Expr
+    position_rad_s: Expr
+    max_tilt_rad: Expr
+    gravity_m_s2: Expr
+    reserve_m_s2: Expr
+
+    @property
+    def vertical(self) -> Loop:
+        either_way = ca.fmin(self.reserve_m_s2, (1 - LEAST_THRUST_SHARE) * self.gravity_m_s2)
+        return Loop(self.altitude_rad_s, POSITION_DAMPING, either_way)
+
+    @property
+    def horizontal(self) -> Loop:
+        return Loop(self.position_rad_s, POSITION_DAMPING, self.gravity_m_s2 * ca.tan(self.max_tilt_rad))
+
+    def estimate_gains_per_s(self) -> list[Expr]:
+        return [0.6 * self.altitude_rad_s, *[0.6 * self.position_rad_s] * 2]
+
+    def thrust_m_s2(self, targets: Sequence[Target], position: Vector, velocity: Vector, pushes: Vector) -> list[Expr]:
+        """`pushes` are the estimated disturbances. Height comes first, and the lean takes what that leaves."""
+        (climb,) = self.vertical.following(targets[:1], position[:1], velocity[:1])
+        gravity = self.gravity_m_s2
+        up = clip(gravity + clip(climb, None, gravity) - pushes[0], LEAST_THRUST_SHARE * gravity, None)
+        across = self.horizontal.following(targets[1:], position[1:], velocity[1:])
+        across = [wanted - push for wanted, push in zip(across, pushes[1:], strict=True)]
+        return [up, *within(across, clip(up, None, gravity + self.reserve_m_s2) * ca.tan(self.max_tilt_rad))]
+
+    def along_axis_m_s2(self, up_m_s2: Expr, tilt_cosine: Expr) -> Expr:
+        """The thrust that gives this upward part. Far beyond the largest lean it is eased off instead."""
+        steepest = ca.fmin(0.7, ca.cos(self.max_tilt_rad))
+        thrust = up_m_s2 * tilt_cosine / clip(tilt_cosine, steepest, None) ** 2
+        return clip(thrust, LEAST_THRUST_SHARE * self.gravity_m_s2, None)
+
+    def report(self) -> dict[str, Expr]:
+        return {
+            "position_bandwidth_rad_s": self.position_rad_s,
+            "altitude_bandwidth_rad_s": self.altitude_rad_s,
+            "max_tilt_rad": self.max_tilt_rad,
+        }
+
+
+def turn_towards(axis: Vector, direction: Vector) -> list[Expr]:
+    """The shortest rotation, as axis times angle, that takes a unit axis to a direction."""
+    scale = 1 / ca.sqrt(dot(direction, direction))
+    normal = [each * scale for each in rotations.cross(axis, direction)]
+    factor = rotations.angle_over_sine(dot(normal, normal), dot(axis, direction) * scale)
+    return [factor * each for each in normal]
+
+
+def usable_reserve_m_s2(spare_m_s2: Expr, gravity_m_s2: Expr) -> Expr:
+    """A vehicle that cannot hover is flown all the same, so that the run shows what happens."""
+    if not decide(spare_m_s2 > 0):
+        warn("", "the full thrust does not carry the vehicle's weight at the start. Raise the limit, or lighten it.")
+    return ca.fmin(ca.fmax(spare_m_s2, 0.02 * gravity_m_s2), gravity_m_s2)
+
+
+def check_references(model: Model, followed: Sequence[str], advice: str = "") -> None:
+    problems = [
+        Problem(
+            f"the autopilot cannot follow this here. It follows {', '.join(followed)}.{advice}", ("reference", name)
+        )
+        for name in model.references
+        if name not in followed
+    ]
+    if problems:
+        raise InputError(*problems)

@@ -1,0 +1,58 @@
+"""The autopilot's integral action: whatever acceleration its model does not explain is a disturbance, and is cancelled.
+
+The model takes each request through that actuator's stops, rate limit and lag, so a limit winds nothing up.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import casadi as ca
+
+from actsim.controllers.autopilot.tuning import dead_time_s
+from actsim.controllers.base import Model, View
+from actsim.modelling.rotations import Vector
+from actsim.modelling.symbols import Expr, State, clip, select
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Its memory is zero at hover. `gains_per_s` has the bandwidth for each speed that it watches."""
+
+    model: Model
+    trim_inputs: Mapping[str, Expr]
+    gains_per_s: Mapping[str, Expr]
+
+    def memory(self) -> State:
+        return dict.fromkeys((*self.trim_inputs, *self.gains_per_s), 0.0)
+
+    def outputs(self, memory: State, view: View) -> dict[str, Expr]:
+        """Where the actuators should be by now."""
+        return {
+            name: select(view.is_first, view.actuators[name].output, trim + memory[name])
+            for name, trim in self.trim_inputs.items()
+        }
+
+    def outputs_after(self, outputs: Mapping[str, Expr], requests: Mapping[str, Expr]) -> dict[str, Expr]:
+        later, dt_s = {}, self.model.dt_s
+        for name, output in outputs.items():
+            actuator = self.model.actuators[name]
+            share = 1 - ca.exp(-dt_s / ca.fmax(actuator.response_lag_s() + dead_time_s(actuator), dt_s / 100))
+            move = share * (clip(requests[name], *actuator.output_bounds()) - output)
+            later[name] = output + clip(
+                move, *(None if rate is None else rate * dt_s for rate in actuator.rate_bounds())
+            )
+        return later
+
+    def pushes(self, memory: State, view: View, speeds: Vector) -> list[Expr]:
+        """The unexplained acceleration of each speed."""
+        return [
+            select(view.is_first, 0.0, gain * (speed - memory[name]))
+            for (name, gain), speed in zip(self.gains_per_s.items(), speeds, strict=True)
+        ]
+
+    def remember(self, outputs: Mapping[str, Expr], speeds: Vector, pushes: Vector, explained: Vector) -> State:
+        """Each speed's memory is what the model and the estimate predict for it."""
+        kept = {name: outputs[name] - trim for name, trim in self.trim_inputs.items()}
+        for (name, gain), speed, push, known in zip(self.gains_per_s.items(), speeds, pushes, explained, strict=True):
+            kept[name] = speed - push * (1 / gain) + self.model.dt_s * (known + push)
+        return kept

@@ -1,0 +1,155 @@
+"""The autopilot of both rockets. The planar one is flown as the other, in the plane of up and north."""
+
+import math
+from collections.abc import Mapping
+
+import casadi as ca
+
+from actsim.controllers.autopilot import cascade, tuning
+from actsim.controllers.autopilot.cascade import Guidance
+from actsim.controllers.autopilot.estimator import Estimator
+from actsim.controllers.autopilot.tuning import Authority, Tuning, given_or, least
+from actsim.controllers.base import Action, Law, Model, View
+from actsim.modelling import rotations
+from actsim.modelling.limits import WithinStep
+from actsim.modelling.symbols import Expr, State, all_of, clip, select
+from actsim.modelling.tape import require
+from actsim.vehicles.launcher import ALTITUDE, CLIMB, MASS, Launcher
+from actsim.vehicles.rigid_body import EULER, SPIN, attitude, pick
+from actsim.vehicles.rocket import BODY, GIMBALS, Rocket
+
+_NOSE = (1.0, 0.0, 0.0)
+_USUAL_TILT_RAD = 0.25
+_WIDEST_GIMBAL_RAD = 0.5
+_IDLE_SHARE = 0.9
+"""Of the weight, while it waits on the pad."""
+_ABSENT = ""
+
+
+class Pilot:
+    def __init__(self, keys: Tuning, vehicle: Launcher, model: Model) -> None:
+        self.keys, self.vehicle, self.model = keys, vehicle, model
+        if isinstance(vehicle, Rocket):
+            self.position, self.velocity, self.spin = BODY.position, BODY.velocity, SPIN[1:]
+            self.gimbals, self.inertias = GIMBALS, vehicle.inertia_kg_m2[1:]
+        else:
+            self.position, self.velocity = (ALTITUDE, _ABSENT, "x_m"), (CLIMB, _ABSENT, "horizontal_speed_m_s")
+            self.spin, self.gimbals, self.inertias = ("pitch_rate_rad_s",), ("gimbal",), [vehicle.pitch_inertia_kg_m2()]
+        cascade.check_references(model, [name for name in self.position[::-1] if name])
+        trim = vehicle.trim_state(model.initial)
+        self.start_kg, self.trim_inputs = trim[MASS], vehicle.trim_inputs(trim)
+        self._tune()
+        gains = [*self.guidance.estimate_gains_per_s(), *[0.3 * self.attitude.bandwidth_rad_s] * len(self.spin)]
+        self.estimator = Estimator(model, self.trim_inputs, dict(zip((*BODY.velocity, *self.spin), gains, strict=True)))
+
+    def _engine_authority(self) -> Authority:
+        engine, gravity = self.model.actuators["engine"], self.vehicle.gravity_m_s2
+        spare_m_s2 = given_or(engine.output_bounds()[1], math.inf) / self.start_kg - gravity
+        return Authority(
+            cascade.usable_reserve_m_s2(spare_m_s2, gravity),
+            tuning.narrower_side(engine.rate_bounds()) / self.start_kg,
+            tuning.lateness_s(self.model, ["engine"], (ALTITUDE, CLIMB)),
+        )
+
+    def _gimbal_authority(self, per_s2: Expr) -> Authority:
+        servos = [self.model.actuators[name] for name in self.gimbals]
+        cone_rad = given_or(getattr(self.vehicle, "gimbal_limit_rad", None), math.inf)
+        travel_rad = least(
+            _WIDEST_GIMBAL_RAD, cone_rad, *(tuning.narrower_side(each.output_bounds()) for each in servos)
+        )
+        require(travel_rad > 0, "type", "the gimbal must turn both ways. Put its stops on either side of zero.")
+        return Authority(
+            per_s2 * travel_rad,
+            per_s2 * least(*(tuning.narrower_side(each.rate_bounds()) for each in servos)),
+            tuning.lateness_s(self.model, self.gimbals, (*EULER, *self.spin)),
+        )
+
+    def _tune(self) -> None:
+        """For the pitch authority part of the way through the burn."""
+        keys, vehicle, gravity = self.keys, self.vehicle, self.vehicle.gravity_m_s2
+        weight_n = gravity * ca.sqrt(self.start_kg * vehicle.dry_mass_kg)
+        per_s2 = weight_n * vehicle.gimbal_arm_m / tuning.most(*self.inertias)
+        engine, gimbal = self._engine_authority(), self._gimbal_authority(per_s2)
+        upset_per_s2 = vehicle.divergence_rate_per_s**2
+        holdable_rad = (
+            0.3 * least(gimbal.acceleration, gimbal.jerk / (4 * vehicle.divergence_rate_per_s)) / upset_per_s2
+        )
+        affordable_rad = tuning.affordable_tilt_rad(engine.acceleration, gravity)
+        tilt_rad = given_or(keys.max_tilt_rad, least(_USUAL_TILT_RAD, holdable_rad, affordable_rad))
+        attitude_rad_s = given_or(keys.attitude_bandwidth_rad_s, tuning.attitude_bandwidth_rad_s(gimbal, tilt_rad))
+        self.attitude = cascade.attitude_loop(attitude_rad_s, gimbal.acceleration)
+        sensing_s = tuning.lateness_s(self.model, (), (*self.position[1:], *self.velocity[1:]))
+        # The gimbal first pushes the wrong way: a zero at the root of the authority.
+        position_rad_s = least(tuning.leaning_bandwidth_rad_s(attitude_rad_s, sensing_s), 0.3 * ca.sqrt(per_s2))
+        self.guidance = Guidance(
+            given_or(keys.altitude_bandwidth_rad_s, tuning.direct_bandwidth_rad_s(engine)),
+            given_or(keys.position_bandwidth_rad_s, position_rad_s),
+            tilt_rad,
+            gravity,
+            engine.acceleration,
+        )
+
+    def law(self) -> Law:
+        report = {"attitude_bandwidth_rad_s": self.attitude.bandwidth_rad_s} | self.guidance.report()
+        return Law(self._act, self.estimator.memory(), report=report)
+
+    def _quaternion(self, state: State) -> list[Expr]:
+        return (
+            attitude(state) if isinstance(self.vehicle, Rocket) else rotations.from_euler(0.0, state["pitch_rad"], 0.0)
+        )
+
+    def _speeds(self, state: State, quaternion: list[Expr]) -> list[Expr]:
+        """The velocity of the centre of percussion, which the gimbal's side force does not move; then the spin."""
+        spin = pick(state, self.spin)
+        swing = [
+            each * rate / (self.vehicle.gimbal_arm_m * state[MASS])
+            for each, rate in zip(self.inertias, spin, strict=True)
+        ]
+        about_y, about_z = (*swing, 0.0)[:2]
+        extra = rotations.rotate(quaternion, [0.0, about_z, -about_y])
+        climb, east, north = pick(state, self.velocity)
+        return [climb, east + extra[1], north + extra[2], *spin]
+
+    def _authorities_per_s2(self, thrust_n: Expr, state: State) -> list[Expr]:
+        if self.keys.gain_scheduling:
+            thrust_n = clip(thrust_n, cascade.LEAST_THRUST_SHARE * state[MASS] * self.vehicle.gravity_m_s2, None)
+        else:
+            thrust_n = self.trim_inputs["engine"]
+        return [thrust_n * (self.vehicle.gimbal_arm_m / each) for each in self.inertias]
+
+    def _act(self, memory: State, view: View) -> Action:
+        state, outputs = view.state, self.estimator.outputs(memory, view)
+        quaternion, on_pad = self._quaternion(state), state["resting"]
+        speeds, nose = self._speeds(state, quaternion), rotations.rotate(quaternion, _NOSE)
+        lift, *others = self.estimator.pushes(memory, view, speeds)
+        # The pad can only push up, so a shortfall of thrust is all that can be learnt there.
+        pushes = [select(on_pad, clip(lift, None, 0.0), lift), *(select(on_pad, 0.0, each) for each in others)]
+        targets = [view.target(name) for name in self.position]
+        thrust = self.guidance.thrust_m_s2(targets, pick(state, self.position), speeds[:3], pushes[:3])
+        waits = all_of(on_pad, targets[0].value <= 0)
+        engine_m_s2 = self.guidance.along_axis_m_s2(thrust[0], nose[0])
+        requests = {"engine": state[MASS] * select(waits, _IDLE_SHARE * self.vehicle.gravity_m_s2, engine_m_s2)}
+
+        upsets = [-(self.vehicle.divergence_rate_per_s**2) * each for each in self._turns(quaternion, _NOSE)]
+        wanted = self.attitude.accelerations(self.attitude.approach(self._turns(quaternion, thrust)), speeds[3:])
+        authorities = self._authorities_per_s2(outputs["engine"], state)
+        for name, *terms in zip(self.gimbals, wanted, upsets, pushes[3:], authorities, strict=True):
+            turn, upset, push, authority = terms
+            requests[name] = select(on_pad, 0.0, (upset + push - turn) / authority)
+
+        later = self.estimator.outputs_after(outputs, self._inside_cone(requests))
+        explained = [each * later["engine"] / state[MASS] for each in nose]
+        explained[0] -= self.vehicle.gravity_m_s2
+        explained += [
+            upset - each * later[name] for name, upset, each in zip(self.gimbals, upsets, authorities, strict=True)
+        ]
+        kept = self.estimator.remember(later, speeds, pushes, explained)
+        return Action(requests=requests, remember=lambda _: kept)
+
+    def _turns(self, quaternion: list[Expr], direction: rotations.Vector) -> list[Expr]:
+        """What takes the nose to this direction in the world, about each gimbal's axis."""
+        turn = cascade.turn_towards(_NOSE, rotations.rotate(rotations.inverse(quaternion), direction))
+        return turn[1 : 1 + len(self.gimbals)]
+
+    def _inside_cone(self, requests: Mapping[str, Expr]) -> dict[str, Expr]:
+        return {**requests, **self.vehicle.couple(requests, dict.fromkeys(requests, WithinStep()))}

@@ -1,0 +1,103 @@
+"""How the autopilot picks its bandwidths from what the actuators can do."""
+
+import math
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
+
+import casadi as ca
+
+from actsim.actuators.base import Actuator
+from actsim.actuators.second_order import SecondOrder
+from actsim.controllers.base import Controller, Model
+from actsim.modelling.spec import key, number
+from actsim.modelling.symbols import Expr
+
+ATTITUDE_DAMPING = 0.8
+POSITION_DAMPING = 0.9
+_RAD_A_LAG = 0.27
+"""A loop's bandwidth times all that makes it late."""
+_MOST_ATTITUDE_RAD_S = 20.0
+_MOST_POSITION_RAD_S = 2.5
+_LEAN_SEPARATION = 6.5
+"""How much slower position is than the attitude through which it acts."""
+
+
+class Tuning(Controller):
+    """What the user may fix. A bandwidth is the natural frequency of that loop."""
+
+    attitude_bandwidth_rad_s: float | None = number("rad/s", "Of the tilt loop.", None, above=0, frequency=True)
+    position_bandwidth_rad_s: float | None = number("rad/s", "Of the horizontal loop.", None, above=0, frequency=True)
+    altitude_bandwidth_rad_s: float | None = number("rad/s", "Of the vertical loop.", None, above=0, frequency=True)
+    yaw_bandwidth_rad_s: float | None = number("rad/s", "Of a multirotor's heading.", None, above=0, frequency=True)
+    max_tilt_rad: float | None = number("rad", "The most that it leans the thrust.", None, above=0, at_most=1.2)
+    gain_scheduling: bool = key("On a rocket, follow the pitch authority; otherwise keep that of the start.", True)
+
+
+class Authority(NamedTuple):
+    """What the actuators can do along one axis, from hover."""
+
+    acceleration: Expr
+    jerk: Expr
+    lateness_s: Expr
+
+
+def least(*values: Expr) -> Expr:
+    return reduce(ca.fmin, values, math.inf)
+
+
+def most(*values: Expr) -> Expr:
+    return reduce(ca.fmax, values, 0.0)
+
+
+def given_or(given: Expr | None, chosen: Expr) -> Expr:
+    return chosen if given is None else given
+
+
+def narrower_side(bounds: tuple[Expr | None, Expr | None]) -> Expr:
+    """How far zero is from the nearer bound."""
+    return least(*(sign * bound for sign, bound in zip((-1, 1), bounds, strict=True) if bound is not None))
+
+
+def dead_time_s(actuator: Actuator) -> Expr:
+    return actuator.command_delay_s + actuator.update_period_s / 2
+
+
+def _design_lag_s(actuator: Actuator) -> Expr:
+    """A servo that rings counts as slower, which keeps its resonance below unit loop gain."""
+    if isinstance(actuator, SecondOrder):
+        ringing_s = 0.6 / (ca.fmax(actuator.damping_ratio, 0.05) * actuator.natural_frequency_rad_s)
+        return ca.fmax(actuator.response_lag_s(), ringing_s)
+    return actuator.response_lag_s()
+
+
+def lateness_s(model: Model, actuators: Iterable[str], signals: Iterable[str]) -> Expr:
+    """The slowest of these actuators, the slowest sensor on these signals, and the hold."""
+    acting = [_design_lag_s(model.actuators[name]) + dead_time_s(model.actuators[name]) for name in actuators]
+    sensors = [model.sensors[name] for name in signals if name in model.sensors]
+    return most(*acting) + most(*(each.delay_s + each.period_s / 2 for each in sensors)) + model.dt_s / 2
+
+
+def attitude_bandwidth_rad_s(authority: Authority, swing_rad: Expr) -> Expr:
+    """Slow enough for the lateness, and for a swing of this size not to ask far too much of stops and rate limits."""
+    return least(
+        _RAD_A_LAG / authority.lateness_s,
+        1.8 * ca.sqrt(authority.acceleration / swing_rad),
+        0.9 * (authority.jerk / swing_rad) ** (1 / 3),
+        _MOST_ATTITUDE_RAD_S,
+    )
+
+
+def direct_bandwidth_rad_s(authority: Authority) -> Expr:
+    """For a position that the actuators push on directly."""
+    return least(_RAD_A_LAG / authority.lateness_s, authority.jerk / authority.acceleration, _MOST_POSITION_RAD_S)
+
+
+def leaning_bandwidth_rad_s(attitude_rad_s: Expr, lateness_s: Expr) -> Expr:
+    """For a position that is reached by leaning."""
+    return least(1 / (_LEAN_SEPARATION / attitude_rad_s + 2 * lateness_s), _MOST_POSITION_RAD_S)
+
+
+def affordable_tilt_rad(reserve_m_s2: Expr, gravity_m_s2: Expr) -> Expr:
+    """The lean that uses up half of the spare thrust."""
+    return ca.acos(gravity_m_s2 / (gravity_m_s2 + reserve_m_s2 / 2))
