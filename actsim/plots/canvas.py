@@ -55,21 +55,28 @@ def new_figure(
     panel_inches: tuple[float, float] | None = None,
 ) -> tuple["Figure", NDArray[Any]]:
     """A figure and its 2-D array of axes. The title is made plain here. `panel_inches` is (width, height)."""
-    from matplotlib.figure import Figure
-
     width, height = panel_inches or (8.0 if columns == 1 else 5.2, 4.2 if rows == 1 else 2.7)
-    figure = Figure((width * columns, height * rows + 0.6), dpi=_DOTS_PER_INCH, layout="constrained")
+    figure = titled_figure(width * columns, height * rows, title)
     grid = figure.subplots(rows, columns, sharex=sharex, squeeze=False)
     for axes in grid.flat:
-        _style(axes)
-    most_characters = int(width * columns * _TITLE_CHARACTERS_PER_INCH)
-    lines = [part for line in title.splitlines() for part in textwrap.wrap(line, most_characters, max_lines=3)]
-    if lines:
-        figure.suptitle("\n".join(map(plain, lines[:5])), fontsize=11)
+        style(axes)
     return figure, grid
 
 
-def _style(axes: "Axes") -> None:
+def titled_figure(width_inches: float, height_inches: float, title: str) -> "Figure":
+    """A figure with no axes yet. It grows to make room for its title."""
+    from matplotlib.figure import Figure
+
+    most_characters = int(width_inches * _TITLE_CHARACTERS_PER_INCH)
+    lines = [part for line in title.splitlines()[:3] for part in textwrap.wrap(line, most_characters, max_lines=3)]
+    size = (width_inches, height_inches + 0.4 + 0.2 * len(lines))
+    figure = Figure(size, dpi=_DOTS_PER_INCH, layout="constrained")
+    if lines:
+        figure.suptitle("\n".join(plain(line, most_characters) for line in lines), fontsize=11)
+    return figure
+
+
+def style(axes: "Axes") -> None:
     axes.set_prop_cycle(color=COLOURS)
     axes.grid(color="#e4e4e4", linewidth=0.7)
     axes.set_axisbelow(True)
@@ -84,21 +91,31 @@ def thinned(x: ArrayLike, y: ArrayLike, stretches: int = 2000) -> tuple[NDArray[
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     if len(y) <= 2 * stretches:
         return x, y
-    length = -(-len(y) // stretches)
-    blocks = np.pad(y, (0, -len(y) % length), mode="edge").reshape(-1, length)
-    is_missing = ~np.isfinite(blocks)
-    starts = np.arange(len(blocks)) * length
-    lowest = np.where(is_missing, np.inf, blocks).argmin(axis=1)
-    highest = np.where(is_missing, -np.inf, blocks).argmax(axis=1)
-    kept = np.unique(np.concatenate([[0, len(y) - 1], starts + lowest, starts + highest]))
+    kept = extreme_rows(y[:, None], -(-len(y) // stretches))
     return x[kept], y[kept]
+
+
+def extreme_rows(table: NDArray[np.float64], stretch_rows: int) -> NDArray[np.intp]:
+    """The last row, and of each stretch its first row and those on which a column is lowest or highest."""
+    stretch_rows = min(stretch_rows, len(table))
+    padded = np.pad(table.T, ((0, 0), (0, -len(table) % stretch_rows)), mode="edge")
+    blocks = padded.reshape(table.shape[1], -1, stretch_rows)
+    is_missing = ~np.isfinite(blocks)
+    starts = np.arange(blocks.shape[1]) * stretch_rows
+    lowest = starts + np.where(is_missing, np.inf, blocks).argmin(axis=2)
+    highest = starts + np.where(is_missing, -np.inf, blocks).argmax(axis=2)
+    return np.unique(np.concatenate([[len(table) - 1], starts, lowest.ravel(), highest.ravel()]))
 
 
 def check_plot_file(path: str | os.PathLike[str]) -> None:
     """Raises `InputError` now, before any work is done, if a plot could not be saved there."""
+    check_plot_suffix(path)
+    check_file(path)
+
+
+def check_plot_suffix(path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() not in PLOT_SUFFIXES:
         raise InputError(f"cannot tell which kind of picture {path} should be. End its name in .png, .svg or .pdf.")
-    check_file(path)
 
 
 def check_file(path: str | os.PathLike[str]) -> None:

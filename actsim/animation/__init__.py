@@ -1,0 +1,1 @@
+"""A run as moving shapes, which the GIF and the report's player both draw."""
