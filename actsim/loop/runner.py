@@ -39,6 +39,9 @@ class Outcome:
     is_met: Flags
     is_doubtful: Flags
     """The user's own equations could not be integrated to the promised accuracy."""
+    lows: Floats
+    highs: Floats
+    """The bounds of each requirement, infinite where it has none."""
 
 
 class _Pass:
@@ -166,9 +169,10 @@ class Runner:
         ]
         judged_by_case = np.array(judged, dtype=np.float64).reshape(len(judged), len(values)).T
         bounds = self._bounds(values)
-        is_met = (judged_by_case >= bounds[:, 0::2]) & (judged_by_case <= bounds[:, 1::2])
+        lows, highs = bounds[:, 0::2], bounds[:, 1::2]
+        is_met = (judged_by_case >= lows) & (judged_by_case <= highs)
         passed = (status <= LAST_GOOD_STATUS) & is_met.all(axis=1)
-        return Outcome(status, passed, found, judged_by_case, is_met, results["is_doubtful"] != 0)
+        return Outcome(status, passed, found, judged_by_case, is_met, results["is_doubtful"] != 0, lows, highs)
 
     def _step_figures(
         self, values: Floats, results: dict[object, Floats], status: NDArray[np.int64], progress: Progress | None

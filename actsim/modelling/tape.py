@@ -45,12 +45,12 @@ class Evaluator:
         outputs = ca.densify(ca.vec(ca.SX(expressions)))
         symbols = ca.symvar(outputs)
         self._columns = [tape.index_of(symbol) for symbol in symbols]
-        self._width = outputs.numel()
+        self.width = outputs.numel()
         self._function = ca.Function("evaluate", [column(symbols)], [outputs])
 
     def __call__(self, values: Floats) -> Floats:
         count = len(values)
-        inputs, outputs = np.ascontiguousarray(values[:, self._columns]), np.empty((count, self._width))
+        inputs, outputs = np.ascontiguousarray(values[:, self._columns]), np.empty((count, self.width))
         if count > 1 and (inputs == inputs[0]).all():
             outputs[:] = self(values[:1])
         elif outputs.size:
@@ -95,6 +95,7 @@ class Tape:
         self.warnings: list[Problem] = []
         self.place: KeyPath = ()
         self.guards: list[Expr] = []
+        self._guard_check: Evaluator | None = None
         self._derivations: list[_Derivation] = []
         self._index_by_hash: dict[int, int] = {}
 
@@ -154,9 +155,14 @@ class Tape:
             fits &= leaf.quantity.admits(given)
             if leaf.quantity.runtime:
                 fits &= given == np.floor(given)
+        if not fits.any():
+            return fits
+        rows = slice(None) if fits.all() else fits
         for derivation in self._derivations:
-            values[:, derivation.outputs] = derivation(values)
-        fits &= (Evaluator(self, column(self.guards))(values) != 0).all(axis=1)
+            values[rows, derivation.outputs] = derivation(values[rows])
+        if self._guard_check is None or self._guard_check.width != len(self.guards):
+            self._guard_check = Evaluator(self, column(self.guards))
+        fits &= (self._guard_check(values) != 0).all(axis=1)
         return fits
 
     def derive(self, compute: Callable[..., Floats], inputs: Sequence[Expr], shape: tuple[int, int]) -> Expr:

@@ -1,0 +1,1 @@
+"""Many cases of one config: sweeps, Monte Carlo and sizing."""

@@ -1,0 +1,159 @@
+"""Turns a block of cases into rows, loading and tracing as few of them on their own as it can."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from actsim.config.config import Config, scenario_of
+from actsim.config.document import Document
+from actsim.config.loader import load_document
+from actsim.engine.native import native_lanes
+from actsim.errors import InputError, Problem
+from actsim.loop.runner import Outcome, Runner
+from actsim.modelling.status import LAST_GOOD_STATUS, Status
+from actsim.modelling.tape import Floats
+from actsim.outputs import figures
+from actsim.planning import prepare
+from actsim.studies.cells import Columns, Indices, case_at, take
+from actsim.studies.leaves import LeafMap, Loaded
+
+INVALID = "invalid"
+DOUBTFUL = "integration in doubt"
+REASON_SEPARATOR = "; "
+_STATUS_NAMES = np.array([status.name for status in Status], dtype=object)
+_MOST_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker on another machine needs in order to build a `CaseRunner`."""
+
+    document: Document
+    metrics: tuple[str, ...]
+    fixed_controller: bool
+    token: str = field(default_factory=lambda: os.urandom(16).hex())
+
+    def runner(self) -> "CaseRunner":
+        return CaseRunner(load_document(self.document), self.metrics, self.fixed_controller)
+
+
+def requirement_metric(index: int) -> str:
+    return f"requirements.{index}.value"
+
+
+class _Template:
+    """One trace and its machine code."""
+
+    def __init__(self, loaded: Loaded, model: Config | None, metrics: Sequence[str], lanes: int) -> None:
+        known = figures(scenario_of(loaded.config))
+        self.structure = loaded.structure
+        self.runner = Runner(prepare(loaded.config, model), [path for path in metrics if path in known], lanes=lanes)
+        own = {leaf.path: leaf.index for leaf in self.runner.tape.leaves if not leaf.in_model}
+        self._columns = [own[leaf.path] for leaf in loaded.leaves]
+
+    def parameters(self, leaf_values: Floats) -> Floats:
+        values = self.runner.tape.present_values(len(leaf_values))
+        values[:, self._columns] = leaf_values
+        return values
+
+
+class CaseRunner:
+    """A row never depends on the cases around it, nor on what was run before."""
+
+    def __init__(self, base: Config, metrics: Sequence[str], fixed_controller: bool, lanes: int | None = None) -> None:
+        self._base, self._metrics = base, metrics
+        self._model = base if fixed_controller else None
+        self._lanes = lanes or native_lanes()
+        self._maps: deque[LeafMap] = deque(maxlen=_MOST_KEPT)
+        self._templates: deque[_Template] = deque(maxlen=_MOST_KEPT)
+        self.warnings = self._new_template(Loaded(base, {})).runner.traced.warnings()
+        """Those of the config itself."""
+
+    def run(self, cases: Columns) -> Columns:
+        """`status`, `passed`, each metric, `margin` and `reason`."""
+        count = len(next(iter(cases.values())))
+        rows: Columns = {"status": np.full(count, INVALID, dtype=object), "passed": np.zeros(count, dtype=np.bool_)}
+        rows |= {name: np.full(count, np.nan) for name in (*self._metrics, "margin")}
+        rows["reason"] = np.full(count, "", dtype=object)
+        by_structure = defaultdict(list)
+        for structure, places, values in self._mapped(cases, rows):
+            by_structure[structure].append((places, values))
+        for structure, parts in by_structure.items():
+            places, values = (np.concatenate(each) for each in zip(*parts, strict=True))
+            self._simulate(structure, places, values, cases, rows)
+        return rows
+
+    def _mapped(self, cases: Columns, rows: Columns) -> Iterator[tuple[bytes, Indices, Floats]]:
+        """Groups of cases, with their structure and the values of their leaves."""
+        left, untried = np.arange(len(rows["status"])), list(self._maps)
+        while len(left):
+            if not untried:
+                case = case_at(cases, left[0])
+                try:
+                    untried.append(LeafMap(self._base, case, Loaded(self._base, case)))
+                except InputError as error:
+                    rows["reason"][left[0]], left = _reason(error), left[1:]
+                    continue
+                self._maps.append(untried[0])
+            leaf_map = untried.pop()
+            covered = leaf_map.covers(take(cases, left))
+            places, left = left[covered], left[~covered]
+            if len(places):
+                yield leaf_map.structure, places, leaf_map.values(take(cases, places), len(places))
+
+    def _simulate(self, structure: bytes, places: Indices, leaf_values: Floats, cases: Columns, rows: Columns) -> None:
+        untried = [each for each in self._templates if each.structure == structure]
+        while len(places):
+            is_new = not untried
+            try:
+                template = (
+                    self._new_template(Loaded(self._base, case_at(cases, places[0]))) if is_new else untried.pop()
+                )
+            except InputError as error:
+                rows["reason"][places[0]], places, leaf_values = _reason(error), places[1:], leaf_values[1:]
+                continue
+            values = template.parameters(leaf_values)
+            fits = template.runner.tape.complete(values)
+            if is_new:
+                # Its own case fits a trace even where a guard holds a NaN, which equals nothing.
+                fits[0], values[0] = True, template.runner.tape.values
+            if fits.any():
+                self._templates.remove(template)
+                self._templates.append(template)
+                _fill(rows, places[fits], template.runner, template.runner.run(values[fits]))
+                places, leaf_values = places[~fits], leaf_values[~fits]
+
+    def _new_template(self, loaded: Loaded) -> _Template:
+        self._templates.append(_Template(loaded, self._model, self._metrics, self._lanes))
+        return self._templates[-1]
+
+
+def _reason(error: InputError) -> str:
+    return " ".join(str(Problem(each.message, each.path)) for each in error.problems)
+
+
+def _fill(rows: Columns, places: Indices, runner: Runner, outcome: Outcome) -> None:
+    found = outcome.figures | {requirement_metric(index): each for index, each in enumerate(outcome.judged.T)}
+    for name in rows.keys() & found.keys():
+        rows[name][places] = found[name] + 0.0
+    rows["status"][places], rows["passed"][places] = _STATUS_NAMES[outcome.status], outcome.passed
+    rows["margin"][places] = _margins(outcome)
+    names = np.array([*(path for path, _ in runner.requirements), DOUBTFUL])
+    flags = np.ascontiguousarray(np.column_stack([~outcome.is_met, outcome.is_doubtful]))
+    _, firsts, kinds = np.unique(flags.view(f"V{len(names)}").ravel(), return_index=True, return_inverse=True)
+    texts = [REASON_SEPARATOR.join(dict.fromkeys(names[flags[first]].tolist())) for first in firsts]
+    rows["reason"][places] = np.array(texts, dtype=object)[kinds]
+
+
+def _margins(outcome: Outcome) -> Floats:
+    """The least room that a requirement has left, as a share of its bound, or of half its band if it has two."""
+    if not outcome.judged.size:
+        return np.full(len(outcome.status), np.nan)
+    lows, highs = outcome.lows, outcome.highs
+    with np.errstate(all="ignore"):
+        scale = np.where(np.isfinite(highs - lows), (highs - lows) / 2, np.minimum(abs(lows), abs(highs)))
+        least = (np.minimum(outcome.judged - lows, highs - outcome.judged) / np.where(scale > 0, scale, 1)).min(axis=1)
+    return np.where((outcome.status <= LAST_GOOD_STATUS) & np.isfinite(least), least + 0.0, np.nan)

@@ -1,0 +1,169 @@
+"""What a varied path is: whether the config can have it, its unit, and its value in the file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice, product
+from typing import Any
+
+import numpy as np
+
+from actsim.config.config import Config, origins_of, scenario_of
+from actsim.config.overrides import resolve_path
+from actsim.errors import InputError, KeyPath, Problem, dotted, shown, suggest
+from actsim.modelling.spec import Quantity
+from actsim.modelling.tape import Floats, Leaf
+from actsim.outputs import figures
+from actsim.scenario import Scenario
+from actsim.studies.cells import BLANK, Cell
+from actsim.studies.leaves import Loaded
+from actsim.units import parse_quantity
+
+_DELAYS = ("command_delay_s", "delay_s")
+_ABOUT_THE_PATH = re.compile(r"unknown key|no such|`type` is missing|out of range|no keys or items|no signal \S+ yet")
+_MOST_TRIALS = 24
+Examples = Mapping[str, Sequence[Cell]]
+"""Some of the values that each path is to take."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`quantity` is None unless the path is known to be a number of the scenario. `present` is the file's value."""
+
+    path: str
+    quantity: Quantity | None = None
+    unit: str | None = None
+    present: float | None = None
+    in_whole_steps: bool = False
+
+    def number(self, cell: Cell) -> float:
+        """In the path's own unit, where the cell has another."""
+        try:
+            is_frequency = bool(self.quantity and self.quantity.frequency)
+            return parse_quantity(cell, self.unit, is_frequency) if isinstance(cell, str) else cell
+        except ValueError as error:
+            raise InputError(Problem(str(error), (self.path,))) from None
+
+    def converted(self, cell: Cell) -> Cell:
+        """A number where it can be one. Other text is left for the loader to judge."""
+        with suppress(InputError):
+            return self.number(cell) if self.quantity else cell
+        return cell
+
+    def snapped(self, values: Floats, dt_s: Floats | float) -> Floats:
+        """The nearest values that the path takes."""
+        if self.in_whole_steps:
+            return np.round(np.rint(values / dt_s) * dt_s, 15) + 0.0
+        return np.rint(values) + 0.0 if self.quantity and self.quantity.runtime else values
+
+
+class Survey:
+    """Loads a few cases before any work. Raises `InputError` for a path that none of them can have."""
+
+    def __init__(self, base: Config, examples: Examples) -> None:
+        self._base, self._tree = base, origins_of(base).document.tree
+        self._keys = {path: resolve_path(self._tree, path) for path in examples}
+        self._refusals: dict[str, Problem] = {}
+        self._known: set[str] = set()
+        self._file = Loaded(base, {})
+        self.loaded = [self._file, *filter(None, map(self._try, _trials(examples)))]
+        if unknown := [problem for path, problem in self._refusals.items() if path not in self._known]:
+            raise InputError(*unknown)
+        self._refuse_clashes(examples)
+        self.parameters = {path: self._parameter(path, cells) for path, cells in examples.items()}
+
+    def _try(self, case: Mapping[str, Cell]) -> Loaded | None:
+        loaded, problems = None, ()  # type: tuple[Loaded | None, Sequence[Problem]]
+        try:
+            loaded = Loaded(self._base, case)
+        except InputError as error:
+            problems = error.problems
+        for path in (path for path, cell in case.items() if cell != BLANK):
+            keys = self._keys[path]
+            about = (each for each in problems if each.path and keys[: len(each.path)] == each.path)
+            if refusal := next((each for each in about if _ABOUT_THE_PATH.search(each.message)), None):
+                self._refusals.setdefault(path, self._worded(refusal, keys))
+            else:
+                self._known.add(path)
+        return loaded
+
+    def _worded(self, problem: Problem, keys: KeyPath) -> Problem:
+        if "`type` is missing" in problem.message and problem.path != keys:
+            return self._absent(problem.path)
+        return replace(problem, file=None, line=None)
+
+    def _absent(self, keys: KeyPath) -> Problem:
+        return Problem(f"the config has no such entry. {suggest(str(keys[-1]), self._names_in(keys[:-1]))}", keys)
+
+    def _names_in(self, keys: KeyPath) -> list[str]:
+        node: Any = self._tree
+        for key in keys:
+            node = node.get(key) if isinstance(node, dict) else None
+        return list(node) if isinstance(node, dict) else []
+
+    def _refuse_clashes(self, examples: Examples) -> None:
+        """The loader takes these without a word, and the rows would then not be what they seem."""
+        from actsim.config.merging import make_room
+
+        has_texts = any(isinstance(cell, str) and not cell[:1].isdigit() for cell in chain(*examples.values()))
+        always = [path for path, cells in examples.items() if not {BLANK, "null"} & set(cells)]
+        for path, keys in self._keys.items():
+            is_new_name = keys[-2:-1] == ("parameters",) and keys[-1] not in self._names_in(keys[:-1])
+            if is_new_name and self._names_in(keys[:-1]) and not has_texts:
+                raise InputError(self._absent(keys))
+        for first, second in product(always, repeat=2):
+            (*parent, own), (*other_parent, other) = self._keys[first], self._keys[second]
+            if parent and parent == other_parent and not make_room({str(own): None}, {str(other): 1}, parent[-1]):
+                raise InputError(f"{shown(first)} and {other} set the same thing. Vary only one of them.")
+
+    def _parameter(self, path: str, cells: Sequence[Cell]) -> Parameter:
+        alone = (self._try({path: cell}) for cell in (*cells[:3], 0.0, 1.0))
+        for loaded in chain(self.loaded, filter(None, alone)):
+            written_path = origins_of(loaded.config).written_path
+            for leaf, value in zip(loaded.leaves, loaded.values.tolist(), strict=True):
+                if self._is_written_at(written_path(leaf.path), leaf.path, self._keys[path]):
+                    scenario = scenario_of(loaded.config)
+                    present = value if loaded is self._file else None
+                    return Parameter(path, leaf.quantity, _unit(scenario, leaf), present, _is_stepped(scenario, leaf))
+        return Parameter(path)
+
+    @staticmethod
+    def _is_written_at(written: KeyPath, native: KeyPath, keys: KeyPath) -> bool:
+        """A member of a group may be varied alone, and then starts from the group's value."""
+        return dotted(keys) in (dotted(written), dotted(native))
+
+
+def _trials(examples: Examples) -> Iterator[dict[str, Cell]]:
+    """The examples side by side, as a list of cases has them, and then each kind of structure with the others."""
+    for index in range(min(max(map(len, examples.values())), _MOST_TRIALS)):
+        yield {path: cells[index % len(cells)] for path, cells in examples.items()}
+    kinds = [
+        [each for each in dict.fromkeys(cells) if isinstance(each, str)] or cells[:1] for cells in examples.values()
+    ]
+    if sum(len(each) > 1 for each in kinds) > 1:
+        for cells in islice(product(*kinds), _MOST_TRIALS):
+            yield dict(zip(examples, cells, strict=True))
+
+
+def _is_stepped(scenario: Scenario, leaf: Leaf) -> bool:
+    section, name = str(leaf.path[0]), leaf.path[1]
+    is_delay = section in ("actuators", "sensors") and len(leaf.path) == 3 and leaf.path[2] in _DELAYS
+    return is_delay and not getattr(scenario, section)[name].interpolate_delay
+
+
+def _unit(scenario: Scenario, leaf: Leaf) -> str | None:
+    section, name = str(leaf.path[0]), str(leaf.path[1])
+    roles: dict[str, str | None] = {}
+    if section == "actuators":
+        roles = scenario.actuators[name].units._asdict()
+    elif section == "commands":
+        scales: dict[str | None, str] = {"pwm": "us", "normalized": "1"}
+        roles["value"] = scales.get(scenario.commands[name].scale, scenario.actuators[name].units.command)
+    elif section == "disturbances":
+        roles["value"] = scenario.body.disturbance_units()[name]
+    elif section == "requirements":
+        roles["value"] = figures(scenario)[name].unit
+    elif section in ("reference", "sensors", "initial"):
+        roles["value"] = scenario.signal_units()[name]
+    return roles["value"] if section == "initial" else leaf.quantity._unit_in(roles)

@@ -1,0 +1,210 @@
+"""A sweep on disk: its rows in `NAME.csv`, `.jsonl` or `.parquet`, and its layout in `NAME.csv.meta.json`.
+
+Rows are only ever appended, in order, so whatever stops a sweep leaves a start of the finished file. Parquet cannot
+be appended to: its rows gather as CSV in `NAME.parquet.part` until the last is in.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from actsim.errors import InputError
+from actsim.studies.cells import Columns
+from actsim.studies.formats import Csv, JsonLines
+from actsim.studies.layout import Layout
+from actsim.studies.result import SweepResult
+from actsim.studies.tally import Tally
+
+FORMAT_VERSION = 1
+LAYOUT_SUFFIX = ".meta.json"
+_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet")
+_BEGINNINGS = (b"case,", b'{"case":', b"PAR1")
+_READ_BYTES = 1 << 21
+_MUST_MATCH = {
+    "config_digest": "the config has",
+    "cases_digest": "the cases have",
+    "first_case": "the shard has",
+    "case_count": "the shard has",
+    "metrics": "the metrics have",
+    "controller": "the choice of --fixed-controller or --redesign has",
+    "actsim_version": "the version of actsim has",
+}
+
+
+class SweepFile:
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self.file = Path(file)
+        suffix = self.file.suffix.lower()
+        if suffix not in _SUFFIXES:
+            raise InputError(f"{self.file}: the name gives no format. End it in .csv, .jsonl or .parquet.")
+        self._is_parquet, self._format = suffix == ".parquet", Csv if suffix in (".csv", ".parquet") else JsonLines
+        self._layout_file = self._beside(LAYOUT_SUFFIX)
+        self._lines_file = self._beside(".part") if self._is_parquet else self.file
+        if self._is_parquet:
+            import_module("actsim.studies.parquet")
+
+    def _beside(self, suffix: str) -> Path:
+        return self.file.with_name(self.file.name + suffix)
+
+    @contextmanager
+    def _explaining(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise InputError(f"cannot {verb} {self.file}: {cause}. Check the path and the disk.") from None
+
+    def _holds_rows(self) -> bool:
+        return any(each.exists() and each.stat().st_size for each in (self.file, self._lines_file))
+
+    def check_destination(self, resume: bool, force: bool) -> None:
+        if resume and force:
+            raise InputError("--resume keeps the earlier rows, and --force replaces them. Choose one.")
+        with self._explaining("write"):
+            if self.file.exists() and not self.file.is_file():
+                raise InputError(f"{self.file} is not a plain file. Choose another name.")
+            for file in filter(Path.exists, (self.file, self._lines_file)):
+                with file.open("rb") as stream:
+                    start = stream.read(8)
+                if not any(start.startswith(each[: len(start)]) for each in _BEGINNINGS):
+                    raise InputError(f"{file} exists, and is not from a sweep. Choose another name.")
+            if self._holds_rows() and not (resume or force):
+                raise InputError(
+                    f"{self.file} holds an earlier sweep. Finish it with --resume, or replace it with --force."
+                )
+
+    def read_layout(self) -> Layout:
+        try:
+            stored = json.loads(self._layout_file.read_bytes())
+            if stored["schema_version"] == FORMAT_VERSION:
+                return TypeAdapter(Layout).validate_python(stored)
+            problem = "is in another version of the format. Upgrade actsim."
+        except FileNotFoundError:
+            problem = "is missing. `actsim sweep -o FILE` writes it beside the rows; keep the two together."
+        except (KeyError, TypeError, ValueError, RecursionError):
+            problem = "is damaged. Run the sweep again, with --force."
+        raise InputError(f"{self._layout_file} {problem}")
+
+    def blocks(self, layout: Layout) -> Iterator[Columns]:
+        """The rows that are whole."""
+        done = 0
+        try:
+            for rows in self._parquet_blocks(layout) if self._is_sealed() else self._line_blocks(layout):
+                count = len(rows["case"])
+                if (
+                    rows["case"] != layout.first_case + done + np.arange(count)
+                ).any() or done + count > layout.case_count:
+                    raise ValueError("other cases")
+                done += count
+                yield rows
+        except ValueError:
+            raise InputError(f"{self.file} was changed after the sweep wrote it. Run it again, with --force.") from None
+
+    def _is_sealed(self) -> bool:
+        return self._is_parquet and self.file.exists() and self.file.stat().st_size > 0
+
+    def _parquet_blocks(self, layout: Layout) -> Iterator[Columns]:
+        from actsim.studies.parquet import read_parquet
+
+        return read_parquet(self.file, layout)
+
+    def _line_blocks(self, layout: Layout) -> Iterator[Columns]:
+        form = self._format(layout)
+        self._whole_bytes = 0
+        with self._lines_file.open("rb") as stream:
+            header = stream.readline() if form.header else b""
+            if not form.header.startswith(header.replace(b"\r\n", b"\n")):
+                raise ValueError("other columns")
+            self._whole_bytes = len(header) if header.endswith(b"\n") else 0
+            while lines := [line for line in stream.readlines(_READ_BYTES) if line.endswith(b"\n")]:
+                self._whole_bytes += sum(map(len, lines))
+                yield form.read(lines)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._explaining("write"):
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self._stream = self._lines_file.open("ab", buffering=0)
+        with self._stream:
+            _lock(self._stream, self.file)
+            try:
+                yield
+            finally:
+                if self._lines_file.exists() and not os.fstat(self._stream.fileno()).st_size:
+                    self._lines_file.unlink()
+
+    def begin(self, layout: Layout, resume: bool) -> Iterator[Columns]:
+        """Makes the file ready for more rows, and gives those that it has already."""
+        with self._explaining("write"):
+            self._form, self._whole_bytes = self._format(layout), 0
+            if resume and self._holds_rows():
+                self._refuse_changes(layout)
+                yield from self.blocks(layout)
+                self._stream.truncate(self._whole_bytes)
+            else:
+                self._stream.truncate(0)
+                if self._is_parquet:
+                    self.file.unlink(missing_ok=True)
+                self._layout_file.write_text(json.dumps({"schema_version": FORMAT_VERSION, **asdict(layout)}, indent=2))
+        if not self._whole_bytes:
+            self._write(self._form.header)
+
+    def _refuse_changes(self, layout: Layout) -> None:
+        stored = self.read_layout()
+        for name, subject in _MUST_MATCH.items():
+            if getattr(stored, name) != getattr(layout, name):
+                fix = "Put that back, or start again with --force instead."
+                raise InputError(f"cannot resume {self.file}: {subject} changed since it was begun. {fix}")
+
+    def append(self, rows: Columns) -> None:
+        self._write(self._form.write(rows))
+
+    def _write(self, data: bytes) -> None:
+        with self._explaining("write"):
+            while data:
+                data = data[self._stream.write(data) :]
+
+    def finish(self, layout: Layout) -> None:
+        if self._is_parquet:
+            from actsim.studies.parquet import write_parquet
+
+            with self._explaining("write"):
+                if not self._is_sealed():
+                    write_parquet(self._beside(".draft"), layout, self.blocks(layout))
+                    self._beside(".draft").replace(self.file)
+                self._stream.truncate(0)
+
+
+def _lock(stream: BinaryIO, file: Path) -> None:
+    """Two sweeps on one file would double its rows. A file system without locks is used as it is."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another sweep is writing {file}. Wait for it, or choose another name.") from None
+        except OSError:
+            return
+
+
+def read_sweep(file: str | os.PathLike[str]) -> SweepResult:
+    """The result that `actsim sweep -o FILE` saved. Of an unfinished one, it has the rows so far and a warning."""
+    stored = SweepFile(file)
+    with stored._explaining("read"):
+        if not stored._holds_rows():
+            raise InputError(f"{file} is missing or empty. Name a file that `actsim sweep -o` wrote.")
+        tally = Tally(stored.read_layout())
+        blocks = list(stored.blocks(tally.layout))
+    for rows in blocks:
+        tally.add(rows)
+    return SweepResult(tally, blocks)
