@@ -1,0 +1,112 @@
+"""What a user must know before trusting a fitted model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from actsim.identify import single_steps
+from actsim.identify.intervals import Uncertainty
+from actsim.identify.problem import Candidate
+from actsim.identify.recording import Recording
+from actsim.identify.replay import Trace
+from actsim.identify.single_steps import Timing
+from actsim.identify.starts import fastest_rate
+from actsim.identify.structures import Keys
+from actsim.results.explanation import duration, quantity
+
+_ONE_SIZE_RATIO = 1.3
+_VAGUE_RATIO = 4
+_NOTABLE_LOSS_PERCENT = 15
+
+
+def of_parameters(recording: Recording, best: Candidate, uncertainty: Uncertainty) -> Iterator[str]:
+    period = duration(recording.period_s)
+    for name, side in uncertainty.at_bounds.items():
+        found = f"{name.partition(':')[0]} is at a bound, the {side} value sought ({quantity(best.values[name])})"
+        if name == "command_delay_s" and side == "lowest":
+            yield f"{found}: the delay is too short for samples {period} apart, or the command is logged late."
+        elif name.startswith(("time_constant", "natural")) and name.startswith("natural") == (side == "highest"):
+            yield f"{found}: the lag is too short to show in samples {period} apart. Log faster, with smaller steps."
+        else:
+            yield f"{found}, so the log does not fix it. Record longer holds, or try another --model."
+    for name, (low, high) in uncertainty.intervals.items():
+        is_size = name in best.values and name not in uncertainty.at_bounds and not name.startswith(("position", "com"))
+        if is_size and high > _VAGUE_RATIO * low > 0:
+            yield f"{name} is poorly determined: {quantity(low)} to {quantity(high)}. Record more steps, of more sizes."
+
+
+def of_excitation(recording: Recording, best: Candidate) -> Iterator[str]:
+    sizes = [abs(step.size) for step in single_steps.steps_in(recording)]
+    if not np.ptp(recording.command):
+        yield "the command never changes, so it is taken as a step at the first row, with no offset. Log the rest before it too."
+    elif not sizes or max(sizes) > _ONE_SIZE_RATIO * min(sizes):
+        return
+    doubt = "cannot reveal a rate limit: the actuator may be slower for larger steps"
+    if "rate_limit" in best.values:
+        doubt = "cannot reveal a rate limit for certain: rate_limit rests on the shape of the response alone"
+    yield f"the log has only one step size, so it {doubt}. Record small and large steps."
+
+
+def of_single_steps(recording: Recording, timings: list[Timing], left_out: list[Timing]) -> Iterator[str]:
+    if not timings:
+        return
+    measured_s, simulated_s = single_steps.medians_s(timings)
+    if left_out:
+        times = ", ".join(f"{recording.time_s[each.step.rows.start]:.4g}" for each in left_out)
+        yield (
+            f"the step at {times} s takes {duration(left_out[0].measured_s)} to reach 63%, against a median of "
+            f"{duration(measured_s)} for all {len(timings)} single steps. It made the fitted lag disagree with them, "
+            "so its transient was left out of the fit, though not of the score. Do not trust the lag for such a move."
+        )
+    if single_steps.disagree(recording, timings):
+        yield (
+            f"the fitted lag disagrees with the single steps in the log, so it is not to be trusted: they reach 63% in "
+            f"{duration(measured_s)} (median of {len(timings)}), and the model in {duration(simulated_s)}. "
+            "Fit a stretch of like steps with --from and --until."
+        )
+
+
+def of_validation(fitted: Recording, checked: Trace, fit_percent: float) -> Iterator[str]:
+    percent = checked.scores()["fit_percent"]
+    low, high = float(fitted.command.min()), float(fitted.command.max())
+    if percent is None:
+        yield "the validation data never moves, so it gives no score. Validate on data with steps."
+    elif percent < fit_percent - _NOTABLE_LOSS_PERCENT:
+        yield f"the model fits the validation data far worse ({percent:.1f}% against {fit_percent:.1f}%). Trust the lower figure."
+    if max(low - checked.command.min(), checked.command.max() - high) > (high - low) / 10:
+        yield f"the validation commands go beyond the fitted ones ({low:.4g} to {high:.4g}), so the model extrapolates there."
+
+
+def of_units(recording: Recording, keys: Keys) -> Iterator[str]:
+    if not recording.units["measured"]:
+        taken = keys.get("unit") or keys["output_unit"]
+        yield f"the log names no unit for the measurement, so the config says {taken}. Give --measured-unit, such as deg."
+
+
+def of_use(recording: Recording, best: Candidate, keys: Keys) -> Iterator[str]:
+    """What would mislead in a scenario that refers to the written file."""
+    units, offset = recording.units, best.values.get("offset", 0.0)
+    if offset and not best.structure.is_servo:
+        yield f"the log has an offset of {quantity(offset)}, kept as bias. If it is the sensor's, set bias to 0."
+    elif offset and units["command"] == units["measured"] and abs(best.values.get("gain", 1.0) - 1) < 0.2:
+        yield (
+            f"the output is {quantity(keys['command_map'][-1], units['measured'])} at a command of 0, which is the last "
+            "number of command_map. If that is the bench's zero and not the actuator's, set it to 0."
+        )
+    if not best.structure.is_servo:
+        unseen = (
+            "command_min and command_max"
+            if "force_limit_n" in best.values
+            else "command_min, command_max and force_limit_n"
+        )
+        yield f"{unseen} are not measured: they are twice what the log reached. Set them from the data sheet."
+
+
+def notes(recording: Recording, best: Candidate, trace: Trace) -> Iterator[str]:
+    """How far the evidence reaches."""
+    units = recording.units
+    low, high = (quantity(float(end), units["command"]) for end in (trace.command.min(), trace.command.max()))
+    yield f"The log's commands run from {low} to {high}. Beyond them, the model is a guess."
+    if best.structure.is_servo and "rate_limit" not in best.values:
+        rate = quantity(fastest_rate(recording, best), f"{units['measured'] or 'units'}/s", 2)
+        yield f"No rate limit was fitted. The fastest motion in the log is about {rate}."

@@ -1,0 +1,79 @@
+"""The structures that a user's options and log leave open."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from actsim.errors import InputError, shown, suggest
+from actsim.identify.recording import Recording
+from actsim.identify.search import Choices
+from actsim.identify.structures import (
+    FIRST_ORDER,
+    LAG,
+    MOST_ORDER,
+    SECOND_ORDER,
+    TERMS,
+    TRANSFER_FUNCTION,
+    ZEROS,
+    Structure,
+)
+
+_DEFAULT_ORDER = 2
+
+
+def choices_for(
+    recording: Recording, model: str | None, order: int | None, zeros: int | None, terms: Iterable[str] | None
+) -> Choices:
+    has_velocity = "velocity" in recording.values
+    models = _models(model, has_velocity, order is not None or zeros is not None)
+    order = _checked_order(order, zeros) if models[0] == TRANSFER_FUNCTION else 0
+    required = set(ZEROS[: zeros or 0]) | ({"velocity_gain"} if has_velocity else set())
+    if TERMS[models[0]] is TERMS[FIRST_ORDER] or not _may_follow_one_to_one(recording):
+        required.add("gain")
+    optional = set(ZEROS[: max(order - 1, 0)] if zeros is None else ())
+    offered = [term for term in TERMS[models[0]] if has_velocity or term != "velocity_gain"]
+    if terms is None:
+        optional |= set(offered) - _unseen_terms(recording)
+    for term in terms or ():
+        if term not in offered:
+            raise InputError(f"{models[0]} has no term {shown(term)}. {suggest(term, offered)}")
+        required |= Structure(models[0], frozenset()).adding(term).terms
+    return Choices(models, order, frozenset(required), frozenset(optional - required))
+
+
+def _models(model: str | None, has_velocity: bool, has_order: bool) -> tuple[str, ...]:
+    if model is None and not has_order:
+        return (FIRST_ORDER,) if has_velocity else (LAG, SECOND_ORDER)
+    model = TRANSFER_FUNCTION if model is None else model
+    if model not in TERMS:
+        raise InputError(f"{shown(model)} is no model that can be fitted. {suggest(model, TERMS)}")
+    if has_order and model != TRANSFER_FUNCTION:
+        raise InputError(f"--order and --zeros are for --model {TRANSFER_FUNCTION}. Drop them, or choose that.")
+    if has_velocity and "velocity_gain" not in TERMS[model]:
+        raise InputError(f"{model} has no speed term. Drop --velocity, or choose {FIRST_ORDER} or {TRANSFER_FUNCTION}.")
+    return (model,)
+
+
+def _checked_order(order: int | None, zeros: int | None) -> int:
+    order = _DEFAULT_ORDER if order is None else order
+    if not 1 <= order <= MOST_ORDER:
+        raise InputError(f"--order is {order}. Give 1 to {MOST_ORDER}.")
+    if zeros is not None and not 0 <= zeros <= order:
+        raise InputError(f"--zeros is {zeros}. Give 0 to the order, {order}.")
+    return order
+
+
+def _may_follow_one_to_one(recording: Recording) -> bool:
+    command, measured = recording.units["command"], recording.units["measured"]
+    return not (command and measured) or command == measured
+
+
+def _unseen_terms(recording: Recording) -> set[str]:
+    """With few levels of the command, these would only stand in for the gain and the offset."""
+    command = recording.command
+    levels = len(np.unique(command))
+    least_levels = {"offset": 2, "quadratic": 3, "cubic": 4, "deadband": 3, "backlash": 3, "error_deadband": 3}
+    least_levels |= dict.fromkeys(("position_min", "position_max", "force_limit_n"), 3)
+    unseen = {term for term, least in least_levels.items() if levels < least}
+    is_far_from_zero = max(command.min(), -command.max()) > np.ptp(command) / 4
+    return unseen | ({"deadband"} if is_far_from_zero else set())

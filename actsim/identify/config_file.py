@@ -1,0 +1,93 @@
+"""A fitted actuator as a commented config that runs as it is."""
+
+import os
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from actsim.config.writing import to_yaml
+from actsim.errors import InputError, printable
+from actsim.identify.recording import Recording
+from actsim.identify.structures import Keys
+from actsim.identify.uncertainty import CONFIDENCE
+from actsim.scenario import SCHEMA_VERSION
+
+ACTUATOR_NAME = "actuator"
+_LARGEST_PLAUSIBLE_RAD = 3.2
+
+
+def rounded(tree: Any, digits: int = 6) -> Any:
+    """A polynomial keeps more digits, since its terms may nearly cancel."""
+    if isinstance(tree, dict):
+        return {name: rounded(each, digits) for name, each in tree.items()}
+    if isinstance(tree, list):
+        return [rounded(each, 10 if len(tree) > 2 else digits) for each in tree]
+    return float(f"{tree:.{digits}g}") if isinstance(tree, float) else tree
+
+
+def unit_keys(recording: Recording, keys: Keys) -> Keys:
+    """Numbers too large for radians get a label that no vehicle accepts, rather than a wrong unit."""
+    command, measured = recording.units["command"], recording.units["measured"]
+    if "force_limit_n" in keys:
+        return {"output_unit": measured or "N"} | ({"command_unit": command} if command else {})
+    unit = measured or ("rad" if abs(recording.measured).max() < _LARGEST_PLAUSIBLE_RAD else "unknown")
+    return {"unit": unit} | (
+        {"command_unit": command} if command and ("command_map" in keys or command != unit) else {}
+    )
+
+
+def bench_config(keys: Keys, recording: Recording, response_s: float) -> dict[str, Any]:
+    """A step to the largest logged command, for long enough to settle."""
+    value = max(recording.command.tolist(), key=abs)
+    dt_s = float(f"{response_s / 50:.0e}")
+    step = {"type": "step", "value": rounded(value), "at_s": rounded(10 * dt_s)}
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "actuators": {ACTUATOR_NAME: keys},
+        "commands": {ACTUATOR_NAME: step},
+        "simulation": {"dt_s": dt_s, "duration_s": rounded(500 * dt_s)},
+    }
+
+
+def commented(tree: dict[str, Any], summary: dict[str, Any]) -> str:
+    wrapped = (textwrap.wrap(printable(text), 116, subsequent_indent="  ") for text in _heading(summary))
+    lines, intervals = [f"# {line}" for each in wrapped for line in each], summary["intervals"]
+    is_in_actuator = False
+    for line in to_yaml(tree).splitlines():
+        is_in_actuator = line == "actuators:" or (is_in_actuator and line.startswith(" "))
+        name = line.strip().partition(":")[0]
+        own = [each for path, each in intervals.items() if is_in_actuator and _last_key(path) == name]
+        lines.append(f"{line}  # {'; '.join(map(interval_text, own))}" if own else line)
+        intervals = {path: each for path, each in intervals.items() if not own or _last_key(path) != name}
+    return "\n".join(lines) + "\n"
+
+
+def _last_key(path: str) -> str:
+    return path.rstrip("0123456789.").rpartition(".")[2]
+
+
+def interval_text(interval: list[float | None]) -> str:
+    low, high = interval
+    if low is None or high is None:
+        return "not determined"
+    digits = next((count for count in range(4, 9) if f"{low:.{count - 1}g}" != f"{high:.{count - 1}g}"), 9)
+    return f"{low:.{digits}g} to {high:.{digits}g}"
+
+
+def _heading(summary: dict[str, Any]) -> list[str]:
+    log, validation = summary["log"], summary["validation_percent"]
+    return [
+        f"Fitted by actsim to {Path(log['file']).name}: {log['columns']['command']} to {log['columns']['measured']}.",
+        f"Fit {summary['fit_percent']:.1f}%, {'not validated' if validation is None else f'validation {validation:.1f}%'}. "
+        f"The comments give {CONFIDENCE:.0%} intervals.",
+        "To use it in a scenario: actuators: {NAME: {file: THIS_FILE}}",
+        *summary["notes"],
+        *(f"Warning: {warning}" for warning in summary["warnings"]),
+    ]
+
+
+def check_destination(path: str | os.PathLike[str], force: bool) -> None:
+    if Path(path).suffix.lower() not in (".yaml", ".yml", ""):
+        raise InputError(f"the config is YAML, so it cannot be called {path}. End its name in .yaml.")
+    if os.path.lexists(path) and not force:
+        raise InputError(f"{path} exists. Replace it with --force, or choose another name.")

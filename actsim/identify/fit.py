@@ -1,0 +1,199 @@
+"""`actsim.fit`: the actuator model that a bench log supports, and how far to trust it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from actsim.actuators import ACTUATORS
+from actsim.config.config import scenario_of
+from actsim.config.loader import load
+from actsim.errors import InputError, shown
+from actsim.identify import cautions, config_file, single_steps
+from actsim.identify.choices import choices_for
+from actsim.identify.intervals import Uncertainty, uncertainty_of
+from actsim.identify.problem import Candidate, Problem
+from actsim.identify.recording import LogOptions, Recording, fit_percent
+from actsim.identify.replay import Trace, in_units_of, trace_of
+from actsim.identify.result import Fit, listed_intervals, unexplained, verdict
+from actsim.identify.search import Choices, Search
+from actsim.identify.single_steps import Timing
+from actsim.identify.starts import lag_of
+from actsim.identify.structures import Keys
+from actsim.logs.source import Source
+
+_LEAST_SAMPLES = 12
+_USUAL_STRUCTURES = 20
+_ALWAYS_REPORTED = ("rate_limit", "position_min", "position_max", "time_constant_down_s", "deadband", "backlash")
+
+
+@dataclass(frozen=True)
+class _Findings:
+    problem: Problem
+    best: Candidate
+    tried: list[Candidate]
+    timings: list[Timing]
+    left_out: list[Timing]
+
+
+def fit(
+    log: Source,
+    *,
+    model: str | None = None,
+    order: int | None = None,
+    zeros: int | None = None,
+    terms: Iterable[str] | None = None,
+    validate: Source | None = None,
+    split_s: float | None = None,
+    progress: Callable[[float], None] | None = None,
+    **log_options: Any,
+) -> Fit:
+    """Fits an actuator to a log, by its error in free run. Without `model` and `terms`, the data chooses them.
+
+    The model is scored on another log (`validate`), or on this one from `split_s` on, without being fitted to it.
+    `log_options` name the columns (`time`, `command`, `measured`, `velocity`), and give `dt_s`, `time_unit`, a window
+    (`from_s`, `until_s`), and for each column a `_scale` and a `_unit`, such as `measured_unit="deg"`.
+    """
+    options = LogOptions(**log_options)
+    if validate is not None and split_s is not None:
+        raise InputError("--validate and --split are both given. Keep one of them.")
+    whole = Recording.read(log, options).in_si_units()
+    other = None if validate is None else Recording.read(validate, replace(options, from_s=None, until_s=None))
+    recording = _fitting_part(whole, split_s)
+    choices = choices_for(recording, model, order, zeros, [terms] if isinstance(terms, str) else terms)
+    fitted = count(1)
+
+    def tick() -> None:
+        if progress:
+            progress(1 - 0.5 ** (next(fitted) / _USUAL_STRUCTURES))
+
+    with np.errstate(all="ignore"):
+        return _result(_identify(Problem(recording), choices, tick), whole, other)
+
+
+def _fitting_part(whole: Recording, split_s: float | None) -> Recording:
+    time_s = whole.time_s
+    recording = whole if split_s is None else whole.head(int(np.searchsorted(time_s, split_s)))
+    if split_s is not None and not _LEAST_SAMPLES <= len(recording.time_s) <= len(time_s) - 2:
+        raise InputError(
+            f"--split {split_s:g} leaves too little on one side. Counted from its first row, the log runs from "
+            f"{time_s[0]:.6g} to {time_s[-1]:.6g} s: choose a time well inside that."
+        )
+    if len(time_s) < _LEAST_SAMPLES:
+        raise InputError(f"{whole.file} has {len(time_s)} usable samples. A fit needs {_LEAST_SAMPLES} or more.")
+    fix = "in the data to be fitted. Choose another column or stretch, or record some steps."
+    if not recording.command.any():
+        raise InputError(f"the command {shown(recording.columns['command'])} is always 0 {fix}")
+    if not np.ptp(recording.measured):
+        raise InputError(f"the measurement {shown(recording.columns['measured'])} never changes {fix}")
+    return recording
+
+
+def _identify(problem: Problem, choices: Choices, tick: Callable[[], None]) -> _Findings:
+    """If a few odd steps have set the lag against all the others, it is fitted again without them."""
+    recording = problem.recording
+
+    def search(left_out: list[Timing]) -> _Findings:
+        problem.ignored = single_steps.transient_rows(recording, left_out)
+        searching = Search(problem, choices, tick)
+        best = searching.best()
+        timings = single_steps.timings_of(recording, problem.simulate(best.structure, [best.values])[0])
+        return _Findings(problem, best, list(searching.tried.values()), timings, left_out)
+
+    found = search([])
+    if single_steps.disagree(recording, found.timings) and (odd := single_steps.odd_ones(recording, found.timings)):
+        return search(odd)
+    return found
+
+
+def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
+    """The scores come from the config as it is written, so a replay of it gives the same."""
+    recording, best = found.problem.recording, found.best
+    keys = config_file.rounded(found.problem.space.keys(best.structure, best.values))
+    keys |= config_file.unit_keys(recording, keys)
+    tree = config_file.bench_config(keys, recording, _response_s(found))
+    config = load(tree)
+    actuator = scenario_of(config).actuators[config_file.ACTUATOR_NAME]
+    trace, checked, validation = trace_of(actuator, recording), None, None
+    if other is not None:
+        checked = in_units_of(actuator, other)
+        validation = trace_of(actuator, checked)
+    elif whole is not recording:
+        validation = trace_of(actuator, whole).rows(slice(len(recording.time_s), None))
+    uncertainty = uncertainty_of(found.problem, best)
+    summary = verdict(trace, validation)
+    summary |= {
+        "actuator": _with_absent_terms(keys),
+        "intervals": listed_intervals(uncertainty.intervals),
+        "terms": best.structure.listed_terms,
+        "comparison": _comparison(found),
+        "single_steps": _single_steps(found),
+        "log": whole.describe(),
+        "validation_log": checked.describe() if checked else None,
+        "notes": list(cautions.notes(recording, best, trace)),
+        "warnings": _warnings(found, uncertainty, keys, summary, validation),
+    }
+    return Fit(summary, trace, validation, config, tree)
+
+
+def _response_s(found: _Findings) -> float:
+    """About how long a step from zero to the largest logged output takes, or a ringing one takes to fade."""
+    values = found.best.values
+    ramp_s = found.problem.space.largest_output / min(
+        values.get(name, np.inf) for name in ("rate_limit", "rate_limit_down")
+    )
+    ringing = max([1.0, *(1 / value for name, value in values.items() if name.startswith("damping_ratio"))])
+    lag_s = max(lag_of(found.best) * ringing, values.get("time_constant_down_s", 0.0))
+    return float(values["command_delay_s"] + ramp_s / 2 + lag_s)
+
+
+def _with_absent_terms(keys: Keys) -> Keys:
+    """A script can ask for a rate limit, and get null."""
+    fields = ACTUATORS[keys["type"]].model_fields
+    return keys | {name: fields[name].default for name in _ALWAYS_REPORTED if name in fields and name not in keys}
+
+
+def _comparison(found: _Findings) -> list[dict[str, Any]]:
+    """Every structure that was fitted, the best score first."""
+    measured = found.problem.recording.measured
+    return [
+        {
+            "model": each.structure.model,
+            "terms": each.structure.listed_terms,
+            "parameters": len(each.values),
+            "fit_percent": fit_percent(measured, measured + each.residuals),
+            "chosen": each is found.best,
+        }
+        for each in sorted(found.tried, key=lambda each: each.cost)
+    ]
+
+
+def _single_steps(found: _Findings) -> list[dict[str, float]]:
+    time_s = found.problem.recording.time_s
+    return [
+        {
+            "at_s": float(time_s[each.step.rows.start]),
+            "size": each.step.size,
+            "measured_t63_s": each.measured_s,
+            "simulated_t63_s": each.simulated_s,
+        }
+        for each in found.timings
+    ]
+
+
+def _warnings(
+    found: _Findings, uncertainty: Uncertainty, keys: Keys, summary: dict[str, Any], validation: Trace | None
+) -> list[str]:
+    recording, best = found.problem.recording, found.best
+    if not summary["passed"]:
+        return [unexplained(summary)]
+    return [
+        *cautions.of_single_steps(recording, found.timings, found.left_out),
+        *cautions.of_parameters(recording, best, uncertainty),
+        *cautions.of_excitation(recording, best),
+        *(cautions.of_validation(recording, validation, summary["fit_percent"]) if validation else ()),
+        *cautions.of_units(recording, keys),
+        *cautions.of_use(recording, best, keys),
+    ]

@@ -1,0 +1,53 @@
+"""A confidence interval for each fitted number of the config."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from actsim.errors import dotted
+from actsim.identify.problem import Candidate, Problem
+from actsim.identify.structures import numbers_in
+from actsim.identify.uncertainty import half_widths, influences
+
+_NUDGE = 1e-6
+_NOT_ESTIMATED = ("command_min", "command_max", "force_limit_n")
+"""These follow from the estimates or from the log's range, unless they are terms themselves."""
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    intervals: dict[str, Interval]
+    """By dotted path in the actuator. An end that the log leaves open is that of the search, or infinite."""
+    at_bounds: dict[str, str]
+    """The parameters that ended at the "lowest" or "highest" value that was sought."""
+
+
+def uncertainty_of(problem: Problem, best: Candidate) -> Uncertainty:
+    structure, ranges = best.structure, problem.ranges(best.structure)
+    point, residuals, slopes, _ = problem.linearised(best)
+    points = np.vstack([point, point + _NUDGE * np.eye(len(point))])
+    trees = [problem.space.keys(structure, each) for each in problem.values_at(structure, points)]
+    numbers = [{dotted(path): value for path, value in numbers_in(tree)} for tree in trees]
+    paths = [path for path in numbers[0] if path in ranges or path not in _NOT_ESTIMATED]
+    table = np.array([[each[path] for path in paths] for each in numbers])
+    by_parameter = influences(slopes)
+    intervals = {}
+    for path, value, gradient in zip(paths, table[0].tolist(), ((table[1:] - table[0]) / _NUDGE).T, strict=True):
+        if gradient.any():
+            influence = gradient[gradient != 0] @ by_parameter[gradient != 0]
+            half = float(np.nan_to_num(half_widths(influence[None], residuals, len(point))[0], nan=math.inf))
+            intervals[path] = (value - half, value + half)
+            if within := ranges.get(path):
+                factor = math.exp(min(half / value, 700)) if within.scale is None else None
+                low, high = (value / factor, value * factor) if factor else intervals[path]
+                intervals[path] = (max(low, within.low), min(high, within.high))
+    at_bounds = {
+        name: side
+        for (name, within), coordinate in zip(ranges.items(), point, strict=True)
+        for side, end in (("lowest", within.low), ("highest", within.high))
+        if abs(within.coordinate(end) - coordinate) < 1e-3
+    }
+    return Uncertainty(intervals, at_bounds)

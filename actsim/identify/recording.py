@@ -1,0 +1,150 @@
+"""A bench log in the units of a model."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from actsim.errors import InputError, shown
+from actsim.logs import read_log
+from actsim.logs.source import Source
+from actsim.modelling.tape import Floats
+from actsim.units import conversion_factor, parse_unit
+
+_SI_UNITS = ("rad", "rad/s", "m", "m/s", "N", "N*m", "V", "A", "Pa")
+_MEDIAN_DIFFERENCE_PER_STD = 0.6745 * 6**0.5
+"""Of the second differences of white noise."""
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    """How to read a log. A scale multiplies a column; a unit says what the column is in after that."""
+
+    time: str | None = None
+    command: str | None = None
+    measured: str | None = None
+    velocity: str | None = None
+    dt_s: float | None = None
+    time_unit: str | None = None
+    from_s: float | None = None
+    until_s: float | None = None
+    command_scale: float = 1.0
+    measured_scale: float = 1.0
+    velocity_scale: float = 1.0
+    command_unit: str | None = None
+    measured_unit: str | None = None
+    velocity_unit: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    file: str
+    time_s: Floats
+    values: dict[str, Floats]
+    """By role: command, measured and, if it was asked for, velocity."""
+    units: dict[str, str | None]
+    columns: dict[str, str]
+    dropped_rows: dict[str, int]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(cls, log: Source, options: LogOptions) -> "Recording":
+        roles = ["command", "measured", *(["velocity"] if options.velocity else [])]
+        read = read_log(
+            log,
+            {role: getattr(options, role) for role in roles},
+            time=options.time,
+            dt_s=options.dt_s,
+            time_unit=options.time_unit,
+            from_s=options.from_s,
+            until_s=options.until_s,
+            scales={role: getattr(options, f"{role}_scale") for role in roles},
+        )
+        for role, values in read.values.items():
+            if abs(values).max() > 1e30:
+                raise InputError(f"{shown(read.chosen[role])} holds {abs(values).max():.3g}. Remove such rows.")
+        units = {role: getattr(options, f"{role}_unit") or read.units[role] for role in roles}
+        file = "stdin" if log == "-" else os.fspath(log)
+        return cls(file, read.time_s, read.values, units, read.chosen, read.dropped_rows, read.notes)
+
+    @property
+    def command(self) -> Floats:
+        return self.values["command"]
+
+    @property
+    def measured(self) -> Floats:
+        return self.values["measured"]
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time_s[-1] - self.time_s[0])
+
+    @cached_property
+    def period_s(self) -> float:
+        return float(np.median(np.diff(self.time_s)))
+
+    @cached_property
+    def noise_std(self) -> float:
+        """From the roughness of the measurement, so it needs no model."""
+        bends = abs(np.diff(self.measured, 2))
+        return float(np.median(bends)) / _MEDIAN_DIFFERENCE_PER_STD if bends.size else 0.0
+
+    @cached_property
+    def first_output(self) -> float:
+        """The first sample; or, if the log starts at rest, the mean of that rest, which is less noisy."""
+        changes = np.flatnonzero(self.command != self.command[0])
+        rest = self.measured[: changes[0] if changes.size else 1]
+        is_at_rest = abs(rest[0] - rest.mean()) <= 3 * self.noise_std and "velocity" not in self.values
+        return float(rest.mean() if is_at_rest else rest[0])
+
+    def head(self, count: int) -> "Recording":
+        return replace(self, time_s=self.time_s[:count], values={k: v[:count] for k, v in self.values.items()})
+
+    def in_si_units(self, *roles: str) -> "Recording":
+        """By default, a command is converted only along with the measurement, which may be meant in the same unit."""
+        roles = roles or tuple(role for role in self.values if role != "command" or self.units["measured"])
+        return self.in_units({role: _si_unit(self.units.get(role)) for role in roles})
+
+    def in_units(self, wanted: dict[str, str | None]) -> "Recording":
+        """Where either side has no unit, or only a label, the numbers are taken as they are."""
+        values, units, notes = dict(self.values), dict(self.units), list(self.notes)
+        for role in self.values:
+            given, unit, name = units[role], wanted.get(role), shown(self.columns[role])
+            if not (given and unit):
+                continue
+            factor = conversion_factor(given, unit)
+            if factor is None and parse_unit(given) and parse_unit(unit):
+                raise InputError(
+                    f"the {role} column {name} is in {given}, but the model takes {unit}. Choose another column, "
+                    f"or convert it with --{role}-scale FACTOR --{role}-unit {unit}."
+                )
+            if factor is not None:
+                values[role], units[role] = values[role] * factor, unit
+                notes += [f"Converted {name} from {given} to {unit}."] if factor != 1 else []
+        return replace(self, values=values, units=units, notes=tuple(notes))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "file": self.file,
+            "columns": self.columns,
+            "units": self.units,
+            "samples": len(self.time_s),
+            "from_s": float(self.time_s[0]),
+            "until_s": float(self.time_s[-1]),
+            "dropped_rows": self.dropped_rows,
+            "notes": list(self.notes),
+        }
+
+
+def _si_unit(unit: str | None) -> str | None:
+    return next((each for each in _SI_UNITS if unit and conversion_factor(unit, each)), unit)
+
+
+def fit_percent(measured: Floats, simulated: Floats) -> float | None:
+    """100·(1 − ‖y − ŷ‖ / ‖y − mean y‖). None if the measurement is constant or the model has diverged."""
+    error = float(np.linalg.norm(measured - simulated))
+    if not np.ptp(measured) or not np.isfinite(error):
+        return None
+    return 100 * (1 - error / float(np.linalg.norm(measured - measured.mean())))

@@ -1,0 +1,71 @@
+"""What a fit returns."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from actsim.config.config import Config
+from actsim.identify import config_file
+from actsim.identify.intervals import Interval
+from actsim.identify.replay import Trace
+from actsim.identify.uncertainty import independent_samples
+
+_LEAST_PERCENT, _LEAST_PERCENT_IN_PLAIN_NOISE = 50.0, 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What `actsim.fit` and `actsim.fit_static` return. `summary` holds what `--json` prints."""
+
+    summary: dict[str, Any]
+    trace: Trace
+    validation: Trace | None
+    config: Config
+    """The actuator on a bench, with a step command."""
+    _tree: dict[str, Any] = field(repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """Whether the model explains the log."""
+        return bool(self.summary["passed"])
+
+    def to_yaml(self) -> str:
+        """The config, with the intervals and the warnings as comments."""
+        return config_file.commented(self._tree, self.summary)
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Writes `to_yaml()`. An existing file is replaced only with `force`."""
+        config_file.check_destination(path, force)
+        Path(path).write_text(self.to_yaml(), "utf-8")
+
+
+def verdict(trace: Trace, validation: Trace | None) -> dict[str, Any]:
+    """The head of a summary. A low score passes only if all that the model leaves is uncorrelated noise."""
+    scores = trace.scores()
+    is_plain_noise = independent_samples(trace.measured - trace.simulated) > len(trace.measured) / 2
+    least_percent = _LEAST_PERCENT_IN_PLAIN_NOISE if is_plain_noise and len(trace.measured) >= 200 else _LEAST_PERCENT
+    percent = scores["fit_percent"] or 0.0
+    return {
+        "schema_version": 1,
+        "passed": percent >= least_percent,
+        "fit_percent": percent,
+        "validation_percent": validation.scores()["fit_percent"] if validation else None,
+        "rmse": scores["rmse"],
+    }
+
+
+def unexplained(summary: dict[str, Any]) -> str:
+    return (
+        f"no model explains this log: the best fits {summary['fit_percent']:.1f}%. "
+        "Check the columns and the time's unit, and that the command moves the output by well more than its noise."
+    )
+
+
+def listed_intervals(intervals: dict[str, Interval]) -> dict[str, list[float | None]]:
+    """As JSON takes them."""
+    return {
+        path: [config_file.rounded(end, 9) if math.isfinite(end) else None for end in ends]
+        for path, ends in intervals.items()
+    }

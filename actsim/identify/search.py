@@ -1,0 +1,138 @@
+"""Which structure the fitting data supports.
+
+Terms are added for as long as one clearly lowers the error. Then each has to earn its place against the model without
+it, counting correlated residuals as the fewer independent samples that they are worth. The first pass is lenient,
+because the residual that one missing term leaves would hide the evidence for another.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from actsim.identify.problem import Candidate, Problem
+from actsim.identify.starts import curved_starts, first_starts, next_starts
+from actsim.identify.structures import LAG, NEEDS, TERMS, Structure
+
+EVIDENCE_PER_PARAMETER = 11.0
+"""In units of χ². Chance alone passes it once in a thousand times."""
+_LEAST_GAIN_TO_GO_ON = 0.01
+NEGLIGIBLE_ERROR = 1e-3
+"""Relative to the measurement's spread. Below it, a term would only fit the rounding of the log."""
+_MOST_ADDITIONS = 8
+_LINEAR_TERMS = frozenset({"gain", "offset", "velocity_gain"})
+
+
+@dataclass(frozen=True)
+class Choices:
+    models: tuple[str, ...]
+    order: int
+    required: frozenset[str]
+    optional: frozenset[str]
+
+
+class Search:
+    def __init__(self, problem: Problem, choices: Choices, tick: Callable[[], None]) -> None:
+        self.problem, self.choices, self._tick = problem, choices, tick
+        self.tried: dict[Structure, Candidate] = {}
+        self._moves: set[tuple[Structure, Structure]] = set()
+        measured = problem.recording.measured
+        self._least_cost = NEGLIGIBLE_ERROR**2 * float(measured.var()) * len(measured)
+
+    def best(self) -> Candidate:
+        current = self._first()
+        for _ in range(_MOST_ADDITIONS):
+            rivals = [self._fit(each, current) for each in self._richer(current.structure)]
+            rival = max(rivals, key=lambda each: self._promise(each, current), default=current)
+            if self._promise(rival, current) <= 0:
+                break
+            current = rival
+        # The plain terms go last, or an exotic one might stay to do their work.
+        current = self._pruned(self._pruned(current, _LINEAR_TERMS), frozenset())
+        self.tried[current.structure] = self.problem.solve(current.structure, [current.values], polish=True)
+        return self.tried[current.structure]
+
+    def _pruned(self, current: Candidate, spared: frozenset[str]) -> Candidate:
+        simpler = [each for each in self._simpler(current.structure) if spared & current.structure.terms <= each.terms]
+        rivals = [self._fit(each, current) for each in simpler]
+        rival = min(rivals, key=lambda each: self._support(current, each), default=None)
+        return current if rival is None or self._support(current, rival) > 0 else self._pruned(rival, spared)
+
+    def _first(self) -> Candidate:
+        """A periodic command fits as well a period later, so a longer delay has to be clearly better."""
+        choices = self.choices
+        linear = _LINEAR_TERMS & (choices.required | choices.optional)
+        structure = Structure(choices.models[0], linear, choices.order)
+        starts = first_starts(self.problem, structure)
+        prompt = [each for each in starts if each["command_delay_s"] == 0]
+        early, late = (self.problem.solve(structure, each[:2], tries=2) for each in (prompt, starts))
+        is_later = late.values["command_delay_s"] > early.values["command_delay_s"] + self.problem.recording.period_s
+        current = early if self._gain(late, early) <= _LEAST_GAIN_TO_GO_ON * is_later else late
+        self.tried[structure] = current
+        if "quadratic" in choices.required | choices.optional:
+            # On a rising staircase, a very slow lag can pass for a curve. So the curve gets a fresh start.
+            curved = structure.adding("quadratic")
+            self.tried[curved] = self.problem.solve(curved, curved_starts(self.problem, starts))
+            current = self.tried[curved] if self._promise(self.tried[curved], current) > 0 else current
+        for term in structure.adding(*choices.required).listed_terms:
+            current = self._fit(current.structure.adding(term), current)
+        return current
+
+    def _fit(self, structure: Structure, known: Candidate) -> Candidate:
+        earlier = self.tried.get(structure)
+        if structure == known.structure:
+            return known
+        if earlier and (structure, known.structure) in self._moves:
+            return earlier
+        self._moves.add((structure, known.structure))
+        tries = 1 if structure.model == known.structure.model else 2
+        found = self.problem.solve(structure, next_starts(self.problem, known, structure), tries)
+        self.tried[structure] = earlier if earlier and earlier.cost < found.cost else found
+        self._tick()
+        return self.tried[structure]
+
+    def _allows(self, structure: Structure) -> bool:
+        choices = self.choices
+        return choices.required <= structure.terms <= choices.required | choices.optional
+
+    def _as_model(self, structure: Structure, model: str) -> Structure:
+        return replace(structure, model=model, terms=structure.terms.intersection(TERMS[model]))
+
+    def _richer(self, structure: Structure) -> list[Structure]:
+        """Some terms help only together: a curve that is odd, and a stop at each end."""
+        absent = self.choices.optional - structure.terms
+        terms = [
+            each
+            for each in replace(structure, terms=absent).listed_terms
+            if each == "cubic" or NEEDS.get(each, set()) <= structure.terms
+        ]
+        found = [structure.adding(term) for term in terms]
+        if {"position_min", "position_max"} <= absent:
+            found.append(structure.adding("position_min", "position_max"))
+        for model in self.choices.models:
+            if model != structure.model:
+                other = self._as_model(structure, model)
+                found += dict.fromkeys([other, other.dropping("rate_limit")])
+        return list(filter(self._allows, found))
+
+    def _simpler(self, structure: Structure) -> list[Structure]:
+        found = [structure.dropping(term) for term in structure.listed_terms]
+        found = [each for each in found if len(structure.terms - each.terms) == 1]
+        if "cubic" in structure.terms:
+            found.append(structure.dropping("quadratic"))
+        if structure.model != LAG and LAG in self.choices.models:
+            found.append(self._as_model(structure, LAG))
+        return list(filter(self._allows, found))
+
+    def _gain(self, better: Candidate, worse: Candidate) -> float:
+        if not math.isfinite(better.cost):
+            return -math.inf
+        return math.log((worse.cost + self._least_cost) / (better.cost + self._least_cost))
+
+    def _promise(self, rival: Candidate, current: Candidate) -> float:
+        price = max(EVIDENCE_PER_PARAMETER / len(current.residuals), _LEAST_GAIN_TO_GO_ON)
+        return self._gain(rival, current) - price * max(len(rival.values) - len(current.values), 0.5)
+
+    def _support(self, richer: Candidate, simpler: Candidate) -> float:
+        """Above zero if the data calls for what the richer model adds."""
+        added = len(richer.values) - len(simpler.values)
+        return richer.independent_samples * self._gain(richer, simpler) - EVIDENCE_PER_PARAMETER * added
