@@ -1,0 +1,1 @@
+"""How one actuator responds, and how far a loop is from instability."""

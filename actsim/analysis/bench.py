@@ -1,0 +1,122 @@
+"""One actuator of a config on a bench, with its load held still."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from actsim.analysis.slopes import FreePlant, Point
+from actsim.config.config import Config, scenario_of
+from actsim.config.loader import load
+from actsim.errors import InputError, shown, suggest
+from actsim.loop.plant import Instant
+from actsim.loop.runner import Runner
+from actsim.modelling.limits import Bounds
+from actsim.modelling.spec import to_tree
+from actsim.modelling.tape import Floats
+from actsim.planning import prepare
+
+NAME = "actuator"
+_LANES = 4
+_ROWS_AT_ONCE = 1_000_000
+_PLACEHOLDER_STEP_S = 1e-9
+
+
+def chosen_actuator(config: Config, name: str | None) -> str:
+    names = list(scenario_of(config).actuators)
+    if name is None and len(names) > 1:
+        raise InputError(f"this config has {len(names)} actuators. Name one with --actuator. {suggest('', names)}")
+    if name is not None and name not in names:
+        raise InputError(f"--actuator: there is no actuator {shown(name)}. {suggest(str(name), names)}")
+    return names[0] if name is None else name
+
+
+class Bench:
+    """Faults are left out. So is the delay, which only shifts the response: the caller adds `delay_s` back.
+
+    `changes` replace keys of the actuator, and None removes one.
+    """
+
+    def __init__(self, config: Config, name: str, changes: Mapping[str, Any] | None = None) -> None:
+        self.name, self.spec = name, scenario_of(config).actuators[name]
+        self.delay_s, self.units = self.spec.command_delay_s, self.spec.units
+        keys = (
+            to_tree(self.spec) | dict.fromkeys(("faults", "command_delay_s", "interpolate_delay")) | dict(changes or {})
+        )
+        self._keys = {key: value for key, value in keys.items() if value is not None}
+        self.update_period_s = float(self._keys.get("update_period_s", 0.0))
+        self._traced = traced = prepare(self._config(0.0))
+        self._point, self._actuator = Point(traced.tape), traced.plant.actuators[NAME]
+        with traced.tracing():
+            point, actuator = self._point, self._actuator
+            free = FreePlant(point, traced.plant, traced.plant.start, traced.plant.holding)
+            self.holding = point.number(actuator.holding_command())
+            self.initial_output = point.number(
+                Instant(traced.plant, traced.plant.start, traced.plant.holding).outputs[NAME]
+            )
+            self.low, self.high = self._numbers(actuator.command_bounds())
+            falling, rising = self._numbers(actuator.rate_bounds())
+            self.rate_limit, self.lag_s = min(-falling, rising), point.number(actuator.response_lag_s())
+            poles = np.linalg.eigvals(np.nan_to_num(free.slopes[0], posinf=0, neginf=0)).astype(np.complex128)
+            self.poles = poles[np.abs(poles) > 1e-9 * np.abs(poles).max(initial=0)]
+        self.warnings = [each.replace(f"actuators.{NAME}", f"actuators.{name}") for each in traced.warnings()]
+
+    def _numbers(self, bounds: Bounds) -> list[float]:
+        pairs = zip(bounds, (-math.inf, math.inf), strict=True)
+        return [absent if bound is None else self._point.number(bound) for bound, absent in pairs]
+
+    def _config(self, command: Any) -> Config:
+        simulation = {"dt_s": _PLACEHOLDER_STEP_S, "duration_s": _PLACEHOLDER_STEP_S}
+        return load({"actuators": {NAME: self._keys}, "commands": {NAME: command}, "simulation": simulation})
+
+    def steady_output(self, command: float) -> float:
+        """Limits aside; NaN where that is not known without simulating."""
+        with self._traced.tracing():
+            return self._point.number(self._actuator.steady_output(command, 0.0))
+
+    def slew_s(self, change: float) -> float:
+        """How long the rate limit takes over this change of the command."""
+        if math.isinf(self.rate_limit):
+            return 0.0
+        ends = np.clip([self.holding, self.holding + change], self.low, self.high)
+        return abs(self.steady_output(ends[1]) - self.steady_output(ends[0])) / self.rate_limit
+
+    def runner(self, command: Mapping[str, Any], metrics: Sequence[str] = ()) -> Runner:
+        """It records the output."""
+        return Runner(prepare(self._config(command)), metrics, [f"{NAME}.measured"], _LANES)
+
+    def cases(self, runner: Runner, dt_s: Floats, duration_s: Floats, **command: ArrayLike) -> Floats:
+        given: dict[Any, ArrayLike] = {("commands", NAME, key): value for key, value in command.items()}
+        given |= {("simulation", "dt_s"): dt_s, ("simulation", "duration_s"): duration_s}
+        values = runner.tape.present_values(len(dt_s))
+        for leaf in runner.tape.leaves:
+            values[:, leaf.index] = given.get(leaf.path, values[:, leaf.index])
+        fits = runner.tape.complete(values)
+        if not fits.all():
+            raise InputError(
+                f"{self.name} cannot be simulated for {duration_s[~fits][0]:.3g} s in steps of {dt_s[~fits][0]:.3g} s, "
+                "as this needs. Ask for values nearer to its own speed, or leave its fastest dynamics out."
+            )
+        return values
+
+
+def responses(runner: Runner, cases: Floats, rows: Floats) -> Iterator[Floats]:
+    """Each case's time and output, in bounded memory."""
+    count = max(int(_ROWS_AT_ONCE / rows.max()), 1)
+    for first in range(0, len(cases), count):
+        yield from runner.trajectories(cases[first : first + count])
+
+
+def trim_output(config: Config, name: str) -> float:
+    """What the vehicle needs of this actuator at its trim; NaN with no vehicle."""
+    tree = config.to_dict()
+    if "vehicle" not in tree:
+        return math.nan
+    kept = {section: tree[section] for section in ("vehicle", "actuators", "initial") if section in tree}
+    dt_s = scenario_of(config).simulation.dt_s
+    traced = prepare(load(kept | {"simulation": {"dt_s": dt_s, "duration_s": dt_s}}))
+    with traced.tracing():
+        vehicle = traced.plant.vehicle
+        return Point(traced.tape).number(vehicle.trim_inputs(vehicle.trim_state(traced.plant.initial))[name])

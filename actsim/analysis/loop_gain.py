@@ -1,0 +1,151 @@
+"""The gain of a broken loop, and the margins that it shows."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from actsim.analysis.network import Network
+from actsim.analysis.spectrum import Complexes, Spectrum, neutral_growth, refined
+from actsim.modelling.tape import Floats
+
+_SMALLEST_FACTOR, _LARGEST_FACTOR = 1e-6, 1e9
+"""Beyond these, a crossing cannot be told from a pole or zero on the unit circle."""
+_MOST_CANDIDATES = 6
+
+
+class Edge(NamedTuple):
+    """A factor on the loop's gain that puts a mode on the unit circle, and that mode's frequency."""
+
+    factor: float
+    frequency_rad_s: float
+
+
+class Crossover(NamedTuple):
+    frequency_rad_s: float
+    lag_rad: float
+    """How much more lag takes the loop's gain to −1; from 0 to 2π."""
+
+
+def is_stable(network: Network) -> bool:
+    return Spectrum(network).unstable_modes(neutral_growth(network.dt_s)) <= 0
+
+
+@dataclass(frozen=True)
+class LoopGain:
+    """L of one actuator's loop, on a grid of angles per row that follows all of its turns."""
+
+    spectrum: Spectrum
+    name: str
+    angles: Floats
+    values: Complexes
+
+    @property
+    def frequency_rad_s(self) -> Floats:
+        return self.angles / self.spectrum.network.dt_s
+
+    def at(self, frequency_rad_s: Floats) -> Complexes:
+        return self.spectrum.loop_gains([self.name], 1j * frequency_rad_s * self.spectrum.network.dt_s)[:, 0]
+
+    def _roots(self, measure: Callable[[Complexes], Floats], places: np.ndarray) -> tuple[Floats, Complexes]:
+        """Where the measure is zero within these intervals of the grid, by false position."""
+        ends = self.frequency_rad_s[[places, places + 1]]
+        errors, found, values = measure(self.values[[places, places + 1]]), ends[0], self.values[places]
+        for _ in range(4 if len(places) else 0):
+            share = np.clip(np.nan_to_num(errors[0] / (errors[0] - errors[1] + 1e-300)), 0, 1)
+            found = ends[0] + share * (ends[1] - ends[0])
+            values = self.at(found)
+            side = (np.sign(measure(values)) != np.sign(errors[0])).astype(np.intp), np.arange(len(places))
+            ends[side], errors[side] = found, measure(values)
+        return found, values
+
+    def crossovers(self) -> list[Crossover]:
+        places = np.flatnonzero(np.diff(np.abs(self.values) > 1))
+        frequencies, values = self._roots(lambda gains: np.log(np.abs(gains)), places)
+        return list(map(Crossover, frequencies.tolist(), (np.angle(-values) % math.tau).tolist()))
+
+    def edges(self) -> list[Edge]:
+        """The nearest few on each side of 1, by rising factor."""
+        phases = np.angle(-self.values)
+        places = np.flatnonzero(np.diff(phases > 0) & (np.abs(np.diff(phases)) < 2))
+        sizes = np.abs(self.values[places])
+        order = np.argsort(sizes)
+        first_above = int(np.searchsorted(sizes[order], 1.0))
+        nearest = places[order[max(first_above - 2 * _MOST_CANDIDATES, 0) : first_above + _MOST_CANDIDATES]]
+        points = [*zip(*self._roots(lambda gains: np.angle(-gains), nearest), strict=True), *self._ends()]
+        found = [
+            Edge(1 / abs(value), float(where))
+            for where, value in points
+            if abs(np.angle(-value)) < 1e-2 < abs(value) * 1e12
+        ]
+        return sorted(each for each in found if _SMALLEST_FACTOR < each.factor < _LARGEST_FACTOR)
+
+    def _ends(self) -> list[tuple[float, complex]]:
+        """L is real at zero and at the Nyquist frequency. Zero counts only if L is finite there."""
+        growth = neutral_growth(self.spectrum.network.dt_s)
+        near, farther = self.spectrum.loop_gains([self.name], np.array([growth, 2 * growth], np.complex128))[:, 0]
+        steady = [(0.0, 2 * near - farther)] if abs(farther - near) < 0.1 * abs(near) else []
+        return [*steady, (self.frequency_rad_s[-1], self.values[-1])]
+
+    def exact(self, edge: Edge) -> Edge:
+        """Under a hold elsewhere in the loop, L leaves the gain of the aliases as it is. This changes theirs too."""
+        spectrum = self.spectrum
+        if spectrum.break_of(self.name)[1] == spectrum.period_rows or not edge.frequency_rad_s:
+            return edge
+        last, last_miss, factor = 1.0, edge.factor - 1, edge.factor
+        for _ in range(8):
+            scaled = Spectrum(spectrum.network.scaled(("sent", self.name), factor))
+            near = self.angles[np.abs(np.log(self.frequency_rad_s / edge.frequency_rad_s)) < 0.5]
+            gain = LoopGain(scaled, self.name, near, scaled.loop_gains([self.name], 1j * near)[:, 0])
+            found = [each for each in gain.edges() if each.frequency_rad_s]
+            if not found:
+                break
+            nearest = min(found, key=lambda each: abs(each.frequency_rad_s - edge.frequency_rad_s))
+            miss = factor * (nearest.factor - 1)
+            if abs(miss) < 1e-4 * factor:
+                return Edge(factor + miss, nearest.frequency_rad_s)
+            last, last_miss, factor = factor, miss, factor - miss * (factor - last) / (miss - last_miss)
+            if not factor > 0:
+                break
+        return edge
+
+    def stabilising_edge(self) -> Edge | None:
+        """For an unstable loop: the nearest factor beyond which it is stable."""
+        edges = self.edges()
+        for edge in sorted(edges, key=lambda each: abs(math.log(each.factor)))[:_MOST_CANDIDATES]:
+            edge = self.exact(edge)
+            beyond = edge.factor * (1.002 if edge.factor > 1 else 0.998)
+            if is_stable(self.spectrum.network.scaled(("sent", self.name), beyond)):
+                return edge
+        return None
+
+
+def loop_gains(network: Network, names: Sequence[str]) -> list[LoopGain]:
+    """For the actuators of one part of a network."""
+    spectrum = Spectrum(network)
+    tops = [math.pi / spectrum.break_of(name)[1] for name in names]
+    low, high = 10 * neutral_growth(network.dt_s), max(tops)
+    period = math.tau / spectrum.period_rows
+
+    def logs_at(angles: Floats) -> Complexes:
+        """An alias of zero frequency would put a pole among those that are eliminated, so it is stepped over."""
+        is_near = (angles > period / 2) & (np.abs(angles - period * np.round(angles / period)) < 0.01 * period)
+        moved = np.where(is_near, period * (np.round(angles / period) - 0.01), angles)
+        with np.errstate(divide="ignore"):
+            return np.log(spectrum.loop_gains(names, 1j * moved))
+
+    def resolved_logs_at(angles: Floats) -> Complexes:
+        """What is far too small to count is mostly rounding, and would be refined for ever."""
+        logs = logs_at(angles)
+        return np.where(np.abs(logs.real) > math.log(10 * _LARGEST_FACTOR), np.nan, logs)
+
+    grid = np.union1d(spectrum.grid(low, high), [min(math.pi / spectrum.period_rows, high)])
+    angles, logs = refined(resolved_logs_at, grid, 0.8 if spectrum.period_rows > 1 else 0.5, spectrum.resolved_angle)
+    kept = [(angles <= top) & np.isfinite(column) for top, column in zip(tops, logs.T, strict=True)]
+    return [
+        LoopGain(spectrum, name, angles[rows], np.exp(column[rows]))
+        for name, rows, column in zip(names, kept, logs.T, strict=True)
+        if rows.sum() > 1
+    ]

@@ -1,0 +1,168 @@
+"""`actsim.step`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from actsim.actuators.reaction_wheel import ReactionWheel
+from actsim.analysis.arguments import Numbers, or_null, read_numbers
+from actsim.analysis.bench import NAME, Bench, chosen_actuator
+from actsim.config.loader import ConfigSource, load
+from actsim.errors import InputError
+from actsim.loop.runner import Runner
+from actsim.modelling.spec import Quantity
+from actsim.modelling.tape import Floats
+from actsim.outputs import STEP_FIGURES
+
+_ROWS = 4000
+_TIME_CONSTANTS = 30
+_MOST_LENGTHENINGS = 5
+_FINAL, _RATE_CLIPPING = f"signals.{NAME}.measured.final", f"actuators.{NAME}.clipping.rate"
+_TIMING = {name: f"actuators.{NAME}.timing.{name}" for name in STEP_FIGURES}
+_DELAYED = ("t63_s", "t95_s", "settling_s")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StepResponses:
+    """What `actsim.step` returns. `summary` holds what `--json` prints; the arrays have a row for each size."""
+
+    summary: dict[str, Any]
+    sizes: Floats
+    time_s: Floats
+    output: Floats
+
+    def __repr__(self) -> str:
+        return f"<actsim.StepResponses of {self.summary['actuator']!r} at {len(self.sizes)} sizes>"
+
+
+class _Steps:
+    """Steps from the command that holds the actuator's initial output."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.runner: Runner = bench.runner({"type": "step", "value": 1.0}, [_FINAL, _RATE_CLIPPING, *_TIMING.values()])
+        room_up, room_down = bench.high - bench.holding, bench.low - bench.holding
+        self.reach = room_up if room_up > 1e-9 * abs(bench.holding) else room_down
+        """The step to the end of the command range: upwards, unless it starts there."""
+
+    def cases(self, sizes: Floats, duration_s: Floats) -> Floats:
+        return self.bench.cases(self.runner, duration_s / _ROWS, duration_s, value=self.bench.holding + sizes)
+
+    def first_duration_s(self, size: float) -> float:
+        bench = self.bench
+        decays_per_s = np.maximum(-bench.poles.real, 1e-3 * np.abs(bench.poles))
+        slowest_s = max(float((1 / decays_per_s).max(initial=0)), bench.lag_s)
+        return (
+            max(_TIME_CONSTANTS * slowest_s + 3 * bench.slew_s(size), 1e-6) if slowest_s or bench.slew_s(size) else 1.0
+        )
+
+    def longest_s(self, size: float) -> float:
+        """A wheel gives its torque only until it is full."""
+        wheel = self.bench.spec
+        if not isinstance(wheel, ReactionWheel):
+            return math.inf
+        torque_nm = max(min(abs(self.bench.holding + size), wheel.torque_limit_nm), abs(self.bench.holding), 1e-300)
+        room_nms = wheel.momentum_limit_nms - math.copysign(1, self.bench.holding + size) * wheel.initial_momentum_nms
+        return 0.9 * room_nms / torque_nm or math.inf
+
+    def settled(self, sizes: Floats) -> tuple[Floats, Floats]:
+        """The cases, each long enough for its output to have stopped moving, and their rows."""
+        longest_s = np.array([self.longest_s(size) for size in sizes])
+        duration_s = np.minimum([self.first_duration_s(size) for size in sizes], longest_s)
+        for _ in range(_MOST_LENGTHENINGS):
+            cases, rows = self.cases(sizes, duration_s), np.full((len(sizes), _ROWS + 1, 2), np.nan)
+            for padded, run in zip(rows, self.runner.trajectories(cases), strict=True):
+                padded[: len(run)] = run
+            is_moving = np.ptp(rows[:, -_ROWS // 4 :, 1], axis=1) > 1e-6 * np.ptp(rows[:, :, 1], axis=1)
+            if not (is_moving & (duration_s < longest_s)).any():
+                break
+            duration_s = np.minimum(np.where(is_moving, 4 * duration_s, duration_s), longest_s)
+        return cases, rows
+
+    def rate_limit_onset(self) -> float | None:
+        """The smallest step that meets the rate limit, by search."""
+        bench = self.bench
+        if math.isinf(bench.rate_limit):
+            return None
+        if not bench.lag_s:
+            return 0.0
+        free, limited = (
+            0.0,
+            self.reach if math.isfinite(self.reach) else math.copysign(self._surely_limited(), self.reach),
+        )
+        duration_s = np.full(8, 3 * bench.lag_s)
+        for _ in range(8):
+            sizes = np.linspace(free, limited, len(duration_s) + 1)
+            is_limited = self.runner.run(self.cases(sizes[1:], duration_s)).figures[_RATE_CLIPPING] > 0
+            if not is_limited.any():
+                return None
+            free, limited = sizes[is_limited.argmax() :][:2]
+        return float(f"{limited:.5g}")
+
+    def _surely_limited(self) -> float:
+        size = math.copysign(1e-12, self.reach)
+        while self.bench.slew_s(size) < 30 * self.bench.lag_s and abs(size) < 1e12:
+            size *= 10
+        return abs(size) + self.bench.spec.deadband + self.bench.spec.resolution
+
+    def default_sizes(self, onset: float | None) -> Floats:
+        if math.isfinite(self.reach):
+            return np.array([float(f"{share * self.reach:.4g}") for share in (0.02, 0.1, 0.5, 1.0)])
+        scale = abs(onset or (1.0 if onset is None else 0.1 * self.bench.rate_limit))
+        return np.array([float(f"{math.copysign(share * scale, self.reach):.2g}") for share in (0.1, 0.5, 2.0, 10.0)])
+
+
+def step(
+    config: ConfigSource,
+    actuator: str | None = None,
+    sizes: Numbers | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+) -> StepResponses:
+    """One actuator's response to steps of these sizes, in its command's unit. By default they span its range."""
+    loaded = load(config, overrides)
+    bench = Bench(loaded, chosen_actuator(loaded, actuator))
+    asked = (
+        None
+        if sizes is None
+        else read_numbers("--sizes", sizes, Quantity(bench.units.command, at_least=-1e9, at_most=1e9))
+    )
+    if asked is not None and not asked.all():
+        raise InputError("--sizes: a step of 0 has no response. Give sizes above or below 0.")
+    steps = _Steps(bench)
+    onset = steps.rate_limit_onset()
+    chosen = steps.default_sizes(onset) if asked is None else asked
+    cases, rows = steps.settled(chosen)
+    figures = steps.runner.run(cases).figures
+    listed = [
+        {"size": size, "final": or_null(figures[_FINAL][case])}
+        | {name: or_null(figures[path][case] + bench.delay_s * (name in _DELAYED)) for name, path in _TIMING.items()}
+        | {"rate_limited": bool(figures[_RATE_CLIPPING][case] > 0)}
+        for case, size in enumerate(chosen.tolist())
+    ]
+    summary = {
+        "schema_version": 1,
+        "name": loaded.name,
+        "actuator": bench.name,
+        "command_unit": bench.units.command,
+        "unit": bench.units.output,
+        "initial_command": bench.holding,
+        "initial_output": bench.initial_output,
+        "rate_limit_onset": onset,
+        "steps": listed,
+        "warnings": [*bench.warnings, *(_why_untimed(each, bench) for each in listed if each["t63_s"] is None)],
+    }
+    before = np.tile([[0.0, bench.initial_output], [bench.delay_s, bench.initial_output]], (len(chosen), 1, 1))
+    time_s, output = np.concatenate([before, rows + np.array([bench.delay_s, 0.0])], axis=1).transpose(2, 0, 1)
+    return StepResponses(summary, chosen, time_s, output)
+
+
+def _why_untimed(figures: dict[str, Any], bench: Bench) -> str:
+    is_still = figures["final"] is not None and math.isclose(
+        figures["final"], bench.initial_output, rel_tol=1e-8, abs_tol=1e-12
+    )
+    cause = "ends where it began" if is_still else "does not settle"
+    return f"after a step of {figures['size']:.4g} the output {cause}, so it has no times."
