@@ -1,11 +1,12 @@
 """A sweep's summary on one screen: how many passed, the worst cases, and what matters most."""
 
 import math
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.text import Text
 
 from actsim.cli.output import console, table, text
 from actsim.studies.layout import FIXED, Layout
@@ -21,8 +22,7 @@ Summary = dict[str, Any]
 def show_sweep(result: SweepResult, layout: Layout, shows_rows: bool, file: Path | None) -> None:
     screen, summary = console(), result.summary
     if shows_rows:
-        screen.print(_rows(result, layout))
-        screen.print()
+        _show_rows(screen, result, layout)
     screen.print(text(f"{layout.name}: {chance_text(summary)}", "bold green" if result.passed else "bold red"))
     for line in _notes(summary, layout):
         screen.print(text(line))
@@ -56,13 +56,20 @@ def _show_worst(screen: Console, cases: list[Summary]) -> None:
         screen.print(text(f"  {case['command']}", "dim"), soft_wrap=True)
 
 
-def _rows(result: SweepResult, layout: Layout) -> Table:
-    """A header breaks at its dots, to keep the table narrow."""
+def _show_rows(screen: Console, result: SweepResult, layout: Layout) -> None:
+    """As many metrics as the screen has room for. A header breaks at its dots, to keep the table narrow."""
     names = ["case", *layout.varied, "status", "passed", *layout.metrics]
-    built = table(names, zip(*([_cell(each) for each in result[name].tolist()] for name in names), strict=True))
+    cells = {name: [_cell(each) for each in result[name].tolist()] for name in names}
+    ends = accumulate(2 + max(map(len, [*name.split("."), *cells[name]])) for name in names)
+    fitting = sum(end <= screen.width + 2 for end in ends)
+    names = names[: max(fitting, len(names) - len(layout.metrics))]
+    built = table(names, zip(*(cells[name] for name in names), strict=True))
     for column, name in zip(built.columns, names, strict=True):
-        column.header = text("").join([text(part) + "\n" for part in name.split(".")])[:-1]
-    return built
+        column.header = Text("\n").join(map(text, name.split(".")))
+    screen.print(built)
+    if hidden := len(cells) - len(names):
+        screen.print(text(f"({hidden} more metrics: choose with --metric, or pipe the rows)", "dim"))
+    screen.print()
 
 
 def _cell(value: Any) -> str:

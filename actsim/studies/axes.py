@@ -72,7 +72,8 @@ class Spaced:
         values = self.start + (self.stop - self.start) * (indices / max(self.count - 1, 1))
         decimals = 14 - math.ceil(math.log10(max(abs(self.start), abs(self.stop)) or 1))
         values = np.round(values, decimals) if 0 <= decimals <= 22 else values
-        return np.where(indices == 0, self.start, np.where(indices == self.count - 1, self.stop, values)) + 0.0
+        values[indices == 0], values[indices == self.count - 1] = self.start, self.stop
+        return np.asarray(values + 0.0)
 
     def identity(self) -> str:
         return repr(self)
@@ -107,7 +108,7 @@ class Distribution:
         if self.kind == "normal":
             return np.asarray(first + second * np.sqrt(-2 * np.log(share)) * np.cos(math.tau * turn))
         if self.kind == "loguniform":
-            return np.clip(np.exp(math.log(first) * (1 - share) + math.log(second) * share), first, second)
+            return np.asarray(np.exp(math.log(first) * (1 - share) + math.log(second) * share).clip(first, second))
         return np.asarray(first + (second - first) * share)
 
     def identity(self) -> str:

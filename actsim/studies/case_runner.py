@@ -88,7 +88,7 @@ class CaseRunner:
 
     def _mapped(self, cases: Columns, rows: Columns) -> Iterator[tuple[bytes, Indices, Floats]]:
         """Groups of cases, with their structure and the values of their leaves."""
-        left, untried = np.arange(len(rows["status"])), list(self._maps)
+        left, untried = np.arange(len(rows["status"])), [each for each in self._maps if each.paths == list(cases)]
         while len(left):
             if not untried:
                 case = case_at(cases, left[0])

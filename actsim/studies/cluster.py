@@ -24,7 +24,7 @@ def _run_block(version: str, task: bytes) -> Timed:
         raise InputError(f"it has actsim {VERSION}, and this is {version}. Install the same version everywhere.")
     job, cases = pickle.loads(task)
     with _LOCK:
-        _runners[job.token] = _runners.pop(job.token, None) or job.runner()
+        _runners[job.token] = _runners.pop(job.token) if job.token in _runners else job.runner()
         if len(_runners) > _MOST_RUNNERS:
             del _runners[next(iter(_runners))]
         return timed_run(_runners[job.token], cases)

@@ -61,6 +61,7 @@ class LeafMap:
 
     def __init__(self, base: Config, case: Mapping[str, Cell], loaded: Loaded) -> None:
         self.structure, self._values, self._case = loaded.structure, loaded.values, case
+        self.paths = list(case)
         self._targets: dict[str, Indices] = {}
         self._rail_margin_m: float | None = None
         is_translated = is_cartpole(origins_of(base).document.tree)

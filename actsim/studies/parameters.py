@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from actsim.config.config import Config, origins_of, scenario_of
+from actsim.config.merging import make_room
 from actsim.config.overrides import resolve_path
 from actsim.errors import InputError, KeyPath, Problem, dotted, shown, suggest
 from actsim.modelling.spec import Quantity
@@ -74,7 +75,8 @@ class Survey:
         self.parameters = {path: self._parameter(path, cells) for path, cells in examples.items()}
 
     def _try(self, case: Mapping[str, Cell]) -> Loaded | None:
-        loaded, problems = None, ()  # type: tuple[Loaded | None, Sequence[Problem]]
+        loaded = None
+        problems: Sequence[Problem] = ()
         try:
             loaded = Loaded(self._base, case)
         except InputError as error:
@@ -104,11 +106,9 @@ class Survey:
 
     def _refuse_clashes(self, examples: Examples) -> None:
         """The loader takes these without a word, and the rows would then not be what they seem."""
-        from actsim.config.merging import make_room
-
         has_texts = any(isinstance(cell, str) and not cell[:1].isdigit() for cell in chain(*examples.values()))
         always = [path for path, cells in examples.items() if not {BLANK, "null"} & set(cells)]
-        for path, keys in self._keys.items():
+        for keys in self._keys.values():
             is_new_name = keys[-2:-1] == ("parameters",) and keys[-1] not in self._names_in(keys[:-1])
             if is_new_name and self._names_in(keys[:-1]) and not has_texts:
                 raise InputError(self._absent(keys))

@@ -1,7 +1,11 @@
 """Sentences that the terminal and the plots share."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
+
+from actsim.modelling.status import LAST_GOOD_STATUS, Status
+from actsim.results.explanation import quantity
 
 
 def controller_text(is_fixed: bool) -> str:
@@ -19,3 +23,29 @@ def chance_text(summary: dict[str, Any]) -> str:
     decimals = max(1, math.ceil(math.log10(cases)) - 2)
     share, low, high = (f"{summary[f'pass_probability{end}']:.{decimals}%}" for end in ("", "_low", "_high"))
     return f"{counted}. Pass probability {share} (95% bounds: {low} to {high})"
+
+
+def limit_text(found: dict[str, Any], unit: str | None) -> str:
+    """What one search found, such as "at least 2.375 rad/s"."""
+    if found["boundary"] is None:
+        return "nothing in range passes" if not found["any_passes"] else "no limit in range"
+    return bound_text(found["boundary"], found["passes"], unit)
+
+
+def bound_text(value: float, passes: str, unit: str | None) -> str:
+    """Rounded to the passing side, so that the figure can go on an order."""
+    rounding, words = (ROUND_CEILING, "at least") if passes == "above" else (ROUND_FLOOR, "at most")
+    return f"{words} {quantity(float(Context(prec=4, rounding=rounding).create_decimal(repr(value))), unit)}"
+
+
+def cause_text(found: dict[str, Any]) -> str:
+    """What goes wrong just beyond the boundary that counts."""
+    main = (
+        each for each in found["boundaries"] if each["value"] == found["boundary"] and each["passes"] == found["passes"]
+    )
+    return "".join(map(failure_text, main))
+
+
+def failure_text(boundary: dict[str, Any]) -> str:
+    is_good = boundary["status"] in Status.__members__ and Status[boundary["status"]] <= LAST_GOOD_STATUS
+    return ", ".join([boundary["status"]] * (not is_good) + boundary["requirements"])

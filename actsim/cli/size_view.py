@@ -1,0 +1,94 @@
+"""A boundary, a requirement sheet or a trade-off curve on one screen."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Console
+
+from actsim.cli.output import console, table, text
+from actsim.results.explanation import quantity
+from actsim.studies.layout import FIXED
+from actsim.studies.wording import bound_text, cause_text, controller_text, failure_text, limit_text
+
+_MOST_BOUNDARIES_SHOWN = 12
+Summary = dict[str, Any]
+
+
+def show_size(summary: Summary) -> None:
+    screen = console()
+    show = _show_sheet if "sheet" in summary else _show_curve if "curve" in summary else _show_boundary
+    show(screen, summary)
+    if summary["is_model_based"]:
+        screen.print(text(controller_text(summary["controller"] == FIXED), "dim"))
+
+
+def _verdict(summary: Summary) -> str:
+    return "passes" if summary["present_passes"] else "fails"
+
+
+def _range_text(found: Summary) -> str:
+    return f"{quantity(found['range'][0])} to {quantity(found['range'][1], found['unit'])}"
+
+
+def _margin_text(found: Summary) -> str:
+    if found["margin"] is None:
+        return "-"
+    share = f" ({found['margin'] / abs(found['boundary']):+.0%})" if found["boundary"] else ""
+    return quantity(found["margin"], found["unit"], 3) + share
+
+
+def _show_boundary(screen: Console, summary: Summary) -> None:
+    unit, boundaries = summary["unit"], summary["boundaries"]
+    if boundaries:
+        screen.print(text(f"{summary['param']}: {limit_text(summary, unit)}", "bold"))
+        screen.print(text(f"What fails beyond it: {cause_text(summary)}"))
+    else:
+        verdict = "everything passes" if summary["any_passes"] else "nothing passes"
+        screen.print(text(f"{summary['param']}: no boundary; {verdict} from {_range_text(summary)}", "bold"))
+    given = "leaves it out" if summary["present"] is None else f"has {quantity(summary['present'], unit)}"
+    margin = "" if summary["margin"] is None else f" Its margin is {_margin_text(summary)}."
+    screen.print(text(f"The config {given}, and {_verdict(summary)}.{margin}"))
+    if len(boundaries) > 1:
+        rows = [[bound_text(each["value"], each["passes"], unit), failure_text(each)] for each in boundaries]
+        rows[_MOST_BOUNDARIES_SHOWN:] = [["(the rest are in --json)"]] * (len(rows) > _MOST_BOUNDARIES_SHOWN)
+        screen.print(table([f"All {len(boundaries)} boundaries", "what fails beyond it"], rows, text_columns=2))
+
+
+def _show_sheet(screen: Console, summary: Summary) -> None:
+    heading = f"{summary['name']} {_verdict(summary)} as it is. Each limit holds with the others as configured."
+    screen.print(text(heading, "bold"))
+    for name in dict.fromkeys(line["actuator"] for line in summary["sheet"]):
+        rows = [
+            [
+                line["param"].rpartition(".")[2],
+                limit_text(line, line["unit"]),
+                "none" if line["present"] is None else quantity(line["present"], line["unit"]),
+                _margin_text(line),
+                cause_text(line) or f"(tried {_range_text(line)})",
+            ]
+            for line in summary["sheet"]
+            if line["actuator"] == name
+        ]
+        screen.print()
+        screen.print(table([name, "must be", "is", "margin", "or else"], rows, text_columns=5))
+    screen.print()
+    for note in _other_boundaries(summary["sheet"], "param"):
+        screen.print(text(note))
+
+
+def _other_boundaries(searches: list[Summary], key: str) -> Iterator[str]:
+    names = [str(each[key]) for each in searches if len(each["boundaries"]) > (each["boundary"] is not None)]
+    if names:
+        yield f"The verdict changes elsewhere too, at: {', '.join(names)}. See --json or --plot."
+
+
+def _show_curve(screen: Console, summary: Summary) -> None:
+    across, searched = summary["params"]
+    rows = [
+        [quantity(point["value"], across["unit"]), limit_text(point, searched["unit"]), cause_text(point)]
+        for point in summary["curve"]
+    ]
+    screen.print(table([across["param"], searched["param"], "or else"], rows, text_columns=3))
+    screen.print(text(f"Tried {_range_text(searched)}. As it is, the config {_verdict(summary)}."))
+    for note in _other_boundaries(summary["curve"], "value"):
+        screen.print(text(note))

@@ -1,0 +1,132 @@
+"""Finds where pass turns to fail along one parameter: a scan, then ever finer ones across each change."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from actsim.modelling.tape import Floats
+from actsim.studies.case_runner import DOUBTFUL, INVALID, REASON_SEPARATOR, CaseRunner
+from actsim.studies.cells import Columns, joined, take
+from actsim.studies.parameters import Parameter
+
+ABOVE, BELOW = "above", "below"
+_SCAN_POINTS = 65
+_POINTS_A_ROUND = 8
+_ZOOMS = 4
+_TOLERANCE = 1e-4
+_DECADES_ABOVE_ZERO = 4
+
+
+@dataclass(frozen=True)
+class Span:
+    """A parameter, and the range in which it is searched."""
+
+    parameter: Parameter
+    low: float
+    high: float
+    dt_s: float
+
+    @property
+    def is_wide(self) -> bool:
+        return self.low > 0 and self.high > 20 * self.low
+
+    def usable(self, values: Floats) -> Floats:
+        """The distinct values in the range that the parameter can take."""
+        values = np.unique(self.parameter.snapped(values, self.dt_s))
+        return values[(values >= self.low) & (values <= self.high)]
+
+    def evenly(self, count: int) -> Floats:
+        spaced = (np.geomspace if self.is_wide else np.linspace)(self.low, self.high, count)
+        return self.usable(np.array([self.low, *(float(f"{each:.12g}") for each in spaced[1:-1]), self.high]))
+
+    def scan(self) -> Floats:
+        """Even steps, and even ratios too, since a wide range may have its boundary in any decade."""
+        values = [np.linspace(self.low, self.high, _SCAN_POINTS), np.array([self.parameter.present or self.low])]
+        near, far = sorted((self.low, self.high), key=abs)
+        if near * far >= 0 and abs(far) > 4 * abs(near):
+            values.append(np.geomspace(near or far / 10**_DECADES_ABOVE_ZERO, far, _SCAN_POINTS))
+        if self.parameter.in_whole_steps:
+            values.append(np.array([self.low + self.dt_s / 2, self.high - self.dt_s / 2]))
+        return self.usable(np.concatenate(values))
+
+    def between(self, first: float, second: float) -> Floats:
+        """Values to try between two others; none once those are close enough."""
+        low, high = sorted((first, second))
+        scale = min(max(abs(low), abs(high), 1e-8 * (self.high - self.low)), self.high - self.low)
+        if high - low <= _TOLERANCE * scale and not self.parameter.in_whole_steps:
+            return np.empty(0)
+        decimals = 1 - math.floor(math.log10((high - low) / _POINTS_A_ROUND))
+        spaced = np.linspace(low, high, _POINTS_A_ROUND + 2)[1:-1].tolist()
+        values = self.usable(np.array([round(each, decimals) for each in spaced]))
+        return values[(values > low) & (values < high)]
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """`value` passes and `failing_value` does not. `status` and `requirements` are those of the failing side."""
+
+    value: float
+    failing_value: float
+    status: str
+    requirements: list[str]
+
+    @property
+    def passes(self) -> str:
+        return ABOVE if self.value > self.failing_value else BELOW
+
+
+class Search:
+    """`rows` holds every value that was tried, in order. `others` are held fixed."""
+
+    def __init__(self, runner: CaseRunner, span: Span, others: Mapping[str, float] | None = None) -> None:
+        self._runner, self.span, self.others = runner, span, others or {}
+        self._tried: list[Columns] = []
+        self._try(span.scan())
+        self._zoom()
+        valid = self._valid()
+        changes = np.flatnonzero(valid["passed"][1:] != valid["passed"][:-1])
+        pairs = [(at, at + 1) if valid["passed"][at] else (at + 1, at) for at in changes]
+        self.boundaries = [self._narrowed(valid["value"][good], take(valid, bad)) for good, bad in pairs]
+
+    @property
+    def rows(self) -> Columns:
+        rows = joined(self._tried)
+        return take(rows, np.argsort(rows["value"]))
+
+    def _valid(self) -> Columns:
+        """A value that the config refuses says nothing of the actuator, so it makes no boundary."""
+        rows = self.rows
+        return take(rows, rows["status"] != INVALID)
+
+    def _try(self, values: Floats) -> Columns:
+        cases = {path: np.full(len(values), value) for path, value in self.others.items()}
+        rows = self._runner.run(cases | {self.span.parameter.path: values})
+        self._tried.append({"value": values} | {name: rows[name] for name in ("status", "passed", "margin", "reason")})
+        return self._tried[-1]
+
+    def _zoom(self) -> None:
+        """Where the scan saw one verdict only, a narrow stretch of the other may hide beside the closest call."""
+        for _ in range(_ZOOMS):
+            valid = self._valid()
+            values, closeness = valid["value"], np.abs(valid["margin"])
+            if len(set(valid["passed"])) != 1 or np.isnan(closeness).all() or len(values) < 2:
+                return
+            at = int(np.nanargmin(closeness))
+            finer = self.span.between(values[max(at - 1, 0)], values[min(at + 1, len(values) - 1)])
+            if not len(finer := np.setdiff1d(finer, values)):
+                return
+            self._try(finer)
+
+    def _narrowed(self, passing: float, failing: Mapping[str, Any]) -> Boundary:
+        """Of several changes in one gap, the one nearest the passing side counts."""
+        while len(values := self.span.between(passing, failing["value"])):
+            rows = self._try(values if passing < failing["value"] else values[::-1])
+            passes_in_a_row = int(np.cumprod(rows["passed"]).sum())
+            passing = rows["value"][passes_in_a_row - 1] if passes_in_a_row else passing
+            failing = take(rows, passes_in_a_row) if passes_in_a_row < len(values) else failing
+        broken = [] if failing["status"] == INVALID else failing["reason"].split(REASON_SEPARATOR)
+        requirements = [path for path in broken if path not in ("", DOUBTFUL)]
+        return Boundary(float(passing), float(failing["value"]), failing["status"], requirements)

@@ -1,0 +1,210 @@
+"""`actsim.size`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from actsim.config.config import Config, scenario_of
+from actsim.config.loader import ConfigSource, load
+from actsim.errors import InputError, Problem, shown
+from actsim.loop.runner import Progress
+from actsim.results.summary import DOUBTFUL_WARNING
+from actsim.studies.case_runner import DOUBTFUL, INVALID, CaseRunner
+from actsim.studies.cells import BLANK, Cell, Columns, cell_of, column_of, joined
+from actsim.studies.layout import FIXED, REDESIGN, run_command, settings
+from actsim.studies.parameters import Parameter, Survey
+from actsim.studies.population import refuse_repeats, whole_number
+from actsim.studies.search import ABOVE, Boundary, Search, Span
+from actsim.studies.sheet import peak_metrics, sheet_lines
+from actsim.version import VERSION
+
+SUMMARY_VERSION = 1
+DEFAULT_POINTS = 13
+_MOST_POINTS = 1000
+_DEFAULT_FACTOR = 30.0
+_NO_REQUIREMENTS = "the config has no requirements, so only a bad status fails. Add some under `requirements`."
+Range = str | Sequence[Any]
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class SizeResult:
+    """`summary` holds what `--json` prints.
+
+    `scans` has the values tried in each search, as arrays: `value`, `status`, `passed`, `margin` and `reason`. There
+    is one search for one parameter, for each line of a sheet, and for each point of a trade-off curve.
+    """
+
+    summary: Summary
+    scans: list[Columns]
+
+    @property
+    def passed(self) -> bool:
+        """Whether any value passed."""
+        return any(scan["passed"].any() for scan in self.scans)
+
+    def __repr__(self) -> str:
+        return f"<actsim size {self.summary['name']!r}: {len(self.scans)} searches>"
+
+
+class _Sizing:
+    def __init__(
+        self,
+        base: Config,
+        overrides: Mapping[str, Any] | None,
+        is_fixed: bool,
+        metrics: list[str],
+        progress: Progress | None,
+    ) -> None:
+        self._base, self._is_fixed, self._progress = base, is_fixed, progress
+        self._runner = CaseRunner(base, metrics, is_fixed)
+        self._command = run_command(base, overrides, is_fixed)
+        self._own_row = self._runner.run({"name": column_of([BLANK])})
+        self._searches: list[Search] = []
+
+    def _search(self, span: Span, count: int, others: Mapping[str, float] | None = None) -> Search:
+        self._searches.append(Search(self._runner, span, others))
+        if self._progress:
+            self._progress(len(self._searches) / count)
+        return self._searches[-1]
+
+    def single(self, span: Span) -> Summary:
+        return _described(span) | self._found(self._search(span, 1))
+
+    def trade_off(self, across: Span, searched: Span, points: int) -> Summary:
+        values = across.evenly(points).tolist()
+        searches = [self._search(searched, len(values), {across.parameter.path: value}) for value in values]
+        curve = [{"value": value} | self._found(search) for value, search in zip(values, searches, strict=True)]
+        return {"params": [_described(across), _described(searched)], "curve": curve}
+
+    def sheet(self) -> Summary:
+        lines, sheet = sheet_lines(self._base, self._own_row), []
+        for line in lines:
+            (span,) = _spans(self._base, [line.path], [(line.low, line.high)])
+            found = self._found(self._search(span, len(lines)), line.passes)
+            sheet.append({"actuator": line.actuator, "kind": line.kind} | _described(span) | found)
+        return {"sheet": sheet}
+
+    def _found(self, search: Search, side: str | None = None) -> Summary:
+        """The boundary that counts is the one nearest the file's value, of those that pass on the wanted side."""
+        present, rows = search.span.parameter.present, search.rows
+        start = present if present is not None else search.span.high if side == ABOVE else search.span.low
+        candidates = [each for each in search.boundaries if side in (None, each.passes)]
+        main = min(candidates, key=lambda each: abs(each.value - start), default=None)
+        margin = None
+        if main and present is not None and not search.others:
+            margin = float(f"{present - main.value if main.passes == ABOVE else main.value - present:.12g}")
+        return {
+            "boundary": main and main.value,
+            "passes": main and main.passes,
+            "requirement": main and next(iter(main.requirements), None),
+            "status": main and main.status,
+            "margin": margin,
+            "any_passes": bool(rows["passed"].any()),
+            "boundaries": [self._boundary(search, each) for each in search.boundaries],
+        }
+
+    def _boundary(self, search: Search, boundary: Boundary) -> Summary:
+        failing = {**search.others, search.span.parameter.path: boundary.failing_value}
+        return vars(boundary) | {"passes": boundary.passes, "command": self._command + settings("--set", failing)}
+
+    def result(self, found: Summary) -> SizeResult:
+        scenario, scans = scenario_of(self._base), [search.rows for search in self._searches]
+        rows = joined(scans)
+        if (rows["status"] == INVALID).all():
+            raise InputError(f"no value in the range is valid. At {rows['value'][0]:.6g}: {rows['reason'][0]}")
+        warnings = self._runner.warnings + [_NO_REQUIREMENTS] * (not scenario.requirements) + self._invalid_warnings()
+        warnings += [f"in some cases, {DOUBTFUL_WARNING}"] * any(DOUBTFUL in each for each in rows["reason"])
+        summary = {"schema_version": SUMMARY_VERSION, "actsim_version": VERSION, "name": scenario.name}
+        summary |= {"controller": FIXED if self._is_fixed else REDESIGN, "is_model_based": bool(scenario.requested())}
+        summary |= {"present_passes": bool(self._own_row["passed"][0]), **found, "warnings": warnings}
+        return SizeResult(summary, scans)
+
+    def _invalid_warnings(self) -> list[str]:
+        warnings: dict[str, str] = {}
+        for search in self._searches:
+            rows, path = search.rows, search.span.parameter.path
+            if len(invalid := np.flatnonzero(rows["status"] == INVALID)):
+                low, high = rows["value"][invalid[[0, -1]]]
+                where = f"{low:.6g}" if low == high else f"values from {low:.6g} to {high:.6g}"
+                warnings.setdefault(path, f"{path}: left out {where} as invalid. {rows['reason'][invalid[-1]]}")
+        return list(warnings.values())
+
+
+def _described(span: Span) -> Summary:
+    parameter = span.parameter
+    return {
+        "param": parameter.path,
+        "unit": parameter.unit,
+        "range": [span.low, span.high],
+        "present": parameter.present,
+    }
+
+
+def _ends(given: Range) -> list[Cell]:
+    ends = [cell_of(each) for each in (given.split(":") if isinstance(given, str) else given)]
+    if len(ends) != 2 or BLANK in ends:
+        raise InputError(f"--range: found {shown(given)}. Write LOW:HIGH, such as 0:0.2 or 10ms:80ms.")
+    return ends
+
+
+def _spans(base: Config, paths: list[str], ranges: Sequence[Range]) -> list[Span]:
+    ends = dict(zip(paths, map(_ends, ranges), strict=False))
+    parameters = Survey(base, {path: ends.get(path, [1.0]) for path in paths}).parameters
+    spans = []
+    for path, parameter in parameters.items():
+        low, high = map(parameter.number, ends[path]) if ends else _default_range(base, parameter)
+        if not 0 < high - low < math.inf:
+            raise InputError(Problem(f"the range {low:g}:{high:g} is empty or too wide. Write LOW:HIGH.", (path,)))
+        spans.append(Span(parameter, low, high, scenario_of(base).simulation.dt_s))
+        if not len(spans[-1].scan()):
+            raise InputError(Problem(f"the range {low:g}:{high:g} holds no whole step. Widen it.", (path,)))
+    return spans
+
+
+def _default_range(base: Config, parameter: Parameter) -> tuple[float, float]:
+    present = parameter.present
+    if parameter.unit == "s" and (parameter.in_whole_steps or not present):
+        return 0.0, float(scenario_of(base).duration_s())
+    if not (present and parameter.quantity):
+        raise InputError(
+            Problem("the config gives no size to search around. Give --range LOW:HIGH.", (parameter.path,))
+        )
+    low, high = sorted((present / _DEFAULT_FACTOR, present * _DEFAULT_FACTOR))
+    return max(low, parameter.quantity.at_least), min(high, parameter.quantity.at_most)
+
+
+def size(
+    config: ConfigSource,
+    param: str | Sequence[str] | None = None,
+    range: Range | Sequence[Range] | None = None,
+    *,
+    points: int = DEFAULT_POINTS,
+    fixed_controller: bool = True,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> SizeResult:
+    """Finds where the config stops passing.
+
+    One `param` gives its boundary in `range`, which is (low, high) or "low:high". Two, with a list of two ranges, give
+    the second's boundary at `points` values of the first. None gives a requirement sheet for each actuator.
+    """
+    paths = [param] if isinstance(param, str) else list(param or ())
+    is_one_range = isinstance(range, str) or (range and not any(np.ndim(each) or ":" in str(each) for each in range))
+    ranges: list[Any] = [range] if is_one_range else list(range or ())
+    refuse_repeats(paths)
+    if len(paths) > 2:
+        raise InputError(f"found {len(paths)} of --param. Give one, or two for a trade-off; for more, use sweep.")
+    if ranges and len(ranges) != len(paths):
+        raise InputError(f"found {len(ranges)} of --range for {len(paths)} of --param. Give one for each, in order.")
+    if whole_number("--points", points, 2) > _MOST_POINTS:
+        raise InputError(f"--points: found {points}, and the limit is {_MOST_POINTS}.")
+    base = load(config, overrides)
+    spans = _spans(base, paths, ranges) if paths else []
+    sizing = _Sizing(base, overrides, fixed_controller, [] if spans else peak_metrics(base), progress)
+    if len(spans) == 2:
+        return sizing.result(sizing.trade_off(spans[0], spans[1], points))
+    return sizing.result(sizing.single(spans[0]) if spans else sizing.sheet())
