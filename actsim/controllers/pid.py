@@ -7,7 +7,7 @@ from actsim.actuators.base import check_order
 from actsim.controllers.base import Action, Controller, Held, Law, Model, View, Wiring, check_name
 from actsim.modelling.limits import Limits
 from actsim.modelling.spec import Spec, key, number
-from actsim.modelling.symbols import Expr, State, all_of, any_of, select, total, wrap_angle
+from actsim.modelling.symbols import Expr, State, all_of, any_of, reciprocal, select, total, wrap_angle
 from actsim.modelling.tape import at, decide, require
 from actsim.signals import check_points, interpolate
 
@@ -70,8 +70,8 @@ class PidLoop(Spec):
             watched = error if self.derivative_on == "error" else -measured
             change = select(view.is_first, 0.0, watched - memory["last"])
             filter_s = 2 * dt_s if self.derivative_filter_s is None else self.derivative_filter_s
-            slope = (filter_s * memory["slope"] + (wrap_angle(change) if self.wrap else change)) * (
-                1 / (filter_s + dt_s)
+            slope = (filter_s * memory["slope"] + (wrap_angle(change) if self.wrap else change)) * reciprocal(
+                filter_s + dt_s
             )
             output, kept = output + self.kd * slope, {"last": watched, "slope": slope}
         limits = Limits()

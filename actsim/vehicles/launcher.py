@@ -9,7 +9,7 @@ import casadi as ca
 
 from actsim.modelling.spec import key, number
 from actsim.modelling.status import Status
-from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, negation, select, total
+from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, negation, reciprocal, select, total
 from actsim.modelling.tape import require
 from actsim.modelling.timeline import Clock
 from actsim.units import STANDARD_GRAVITY_M_S2
@@ -75,7 +75,7 @@ class Launcher(Vehicle):
         return select(state["burnout_s"] < math.inf, 0.0, clip(loads.inputs["engine"], 0.0, None))
 
     def _flow_kg_s(self, thrust_n: Expr) -> Expr:
-        return thrust_n * (1 / (self.isp_s * STANDARD_GRAVITY_M_S2))
+        return thrust_n * reciprocal(self.isp_s * STANDARD_GRAVITY_M_S2)
 
     def engine_signals(self, state: State, loads: Loads) -> dict[str, Expr]:
         thrust_n = self.thrust_n(state, loads)

@@ -6,7 +6,7 @@ import casadi as ca
 
 from actsim.modelling import linalg, rotations
 from actsim.modelling.spec import Spec, key, number
-from actsim.modelling.symbols import Expr, State, column, dot, entries, matrix, select, total
+from actsim.modelling.symbols import Expr, State, column, dot, entries, matrix, reciprocal, select, total
 from actsim.modelling.tape import derive, require
 from actsim.modelling.timeline import Clock
 from actsim.vehicles import rigid_body
@@ -106,7 +106,7 @@ class Multirotor(Vehicle):
     def rates_under(self, state: State, loads: Loads, wrench: Sequence[Expr]) -> State:
         extra = [loads.extra("force_north_n"), loads.extra("force_east_n"), -loads.extra("force_up_n")]
         forces = rotations.rotate(attitude(state), wrench[:3])
-        acceleration = [(force + more) * (1 / self.mass_kg) for force, more in zip(forces, extra, strict=True)]
+        acceleration = [(force + more) * reciprocal(self.mass_kg) for force, more in zip(forces, extra, strict=True)]
         acceleration[2] += self.gravity_m_s2
         return BODY.rates(state, loads, acceleration, self.inertia_kg_m2, wrench[3:])
 

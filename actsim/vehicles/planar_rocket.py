@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 import casadi as ca
 
 from actsim.modelling.spec import number
-from actsim.modelling.symbols import Expr, State, wrap_angle
+from actsim.modelling.symbols import Expr, State, reciprocal, wrap_angle
 from actsim.modelling.timeline import Clock
 from actsim.vehicles.base import Loads, UnitsByName
 from actsim.vehicles.launcher import ALTITUDE, CLIMB, MASS, Launcher
@@ -71,5 +71,5 @@ class PlanarRocket(Launcher):
             "horizontal_speed_m_s": (loads.extra("force_x_n") - thrust_n * ca.sin(pitch + gimbal)) * per_kg,
             CLIMB: (loads.extra("force_up_n") + thrust_n * ca.cos(pitch + gimbal)) * per_kg - self.gravity_m_s2,
             "pitch_rad": state["pitch_rate_rad_s"],
-            "pitch_rate_rad_s": moment_nm * (1 / self.inertia_kg_m2) + self.divergence_rate_per_s**2 * pitch,
+            "pitch_rate_rad_s": moment_nm * reciprocal(self.inertia_kg_m2) + self.divergence_rate_per_s**2 * pitch,
         }

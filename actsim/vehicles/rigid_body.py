@@ -7,7 +7,7 @@ import casadi as ca
 
 from actsim.modelling import rotations
 from actsim.modelling.rotations import Vector
-from actsim.modelling.symbols import Expr, State, dot
+from actsim.modelling.symbols import Expr, State, dot, reciprocal
 from actsim.vehicles.base import Loads, UnitsByName
 
 EULER = ("roll_rad", "pitch_rad", "yaw_rad")
@@ -69,7 +69,7 @@ class RigidBody:
         spin = pick(state, SPIN)
         gyroscopic = rotations.cross(spin, [each * rate for each, rate in zip(inertia_kg_m2, spin, strict=True)])
         spin_rates = [
-            (moment_nm[axis] + loads.extra(f"moment_{letter}_nm") - gyroscopic[axis]) * (1 / inertia_kg_m2[axis])
+            (moment_nm[axis] + loads.extra(f"moment_{letter}_nm") - gyroscopic[axis]) * reciprocal(inertia_kg_m2[axis])
             for axis, letter in enumerate("xyz")
         ]
         turning = rotations.multiply(attitude(state), [0.0, *(0.5 * rate for rate in spin)])

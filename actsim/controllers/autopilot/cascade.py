@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from actsim.controllers.autopilot.tuning import ATTITUDE_DAMPING, POSITION_DAMPING
+from actsim.controllers.autopilot.tuning import DAMPING_RATIO
 from actsim.controllers.base import Model, Target
 from actsim.errors import InputError, Problem
 from actsim.modelling import rotations
@@ -31,16 +31,15 @@ class Loop(NamedTuple):
     """A second-order loop, as an error that asks for a speed and a speed error that asks for an acceleration."""
 
     bandwidth_rad_s: Expr
-    damping_ratio: float
     most_acceleration: Expr
 
     @property
     def error_gain_per_s(self) -> Expr:
-        return self.bandwidth_rad_s / (2 * self.damping_ratio)
+        return self.bandwidth_rad_s / (2 * DAMPING_RATIO)
 
     @property
     def speed_gain_per_s(self) -> Expr:
-        return self.bandwidth_rad_s * (2 * self.damping_ratio)
+        return self.bandwidth_rad_s * (2 * DAMPING_RATIO)
 
     def approach(self, errors: Vector) -> list[Expr]:
         """The closing speed: proportional when near, and further out no more than it can brake from."""
@@ -61,10 +60,6 @@ class Loop(NamedTuple):
         return [pull + target.acceleration for pull, target in zip(pulls, targets, strict=True)]
 
 
-def attitude_loop(bandwidth_rad_s: Expr, most_rad_s2: Expr) -> Loop:
-    return Loop(bandwidth_rad_s, ATTITUDE_DAMPING, most_rad_s2)
-
-
 @dataclass(frozen=True)
 class Guidance:
     """From position to the thrust per kilogram. Its vectors are up first, then the two horizontal axes."""
@@ -78,11 +73,11 @@ class Guidance:
     @property
     def vertical(self) -> Loop:
         either_way = ca.fmin(self.reserve_m_s2, (1 - LEAST_THRUST_SHARE) * self.gravity_m_s2)
-        return Loop(self.altitude_rad_s, POSITION_DAMPING, either_way)
+        return Loop(self.altitude_rad_s, either_way)
 
     @property
     def horizontal(self) -> Loop:
-        return Loop(self.position_rad_s, POSITION_DAMPING, self.gravity_m_s2 * ca.tan(self.max_tilt_rad))
+        return Loop(self.position_rad_s, self.gravity_m_s2 * ca.tan(self.max_tilt_rad))
 
     def estimate_gains_per_s(self) -> list[Expr]:
         return [0.6 * self.altitude_rad_s, *[0.6 * self.position_rad_s] * 2]

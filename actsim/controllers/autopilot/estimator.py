@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from actsim.controllers.autopilot.tuning import dead_time_s
+from actsim.controllers.autopilot.tuning import dead_time_s, lag_saved_s
 from actsim.controllers.base import Model, View
 from actsim.modelling.rotations import Vector
-from actsim.modelling.symbols import Expr, State, clip, select
+from actsim.modelling.symbols import Expr, State, clip, reciprocal, select
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,23 @@ class Estimator:
             for name, trim in self.trim_inputs.items()
         }
 
+    def _lag_s(self, name: str) -> Expr:
+        actuator = self.model.actuators[name]
+        return ca.fmax(actuator.response_lag_s() + dead_time_s(actuator), self.model.dt_s / 100)
+
+    def requests_for(self, wanted: Mapping[str, Expr], outputs: Mapping[str, Expr]) -> dict[str, Expr]:
+        """A slow actuator is asked for more than is wanted, until it should have arrived."""
+        requests = {}
+        for name, value in wanted.items():
+            saved_s = lag_saved_s(self.model.actuators[name])
+            requests[name] = value + saved_s / (self._lag_s(name) - saved_s) * (value - outputs[name])
+        return requests
+
     def outputs_after(self, outputs: Mapping[str, Expr], requests: Mapping[str, Expr]) -> dict[str, Expr]:
         later, dt_s = {}, self.model.dt_s
         for name, output in outputs.items():
             actuator = self.model.actuators[name]
-            share = 1 - ca.exp(-dt_s / ca.fmax(actuator.response_lag_s() + dead_time_s(actuator), dt_s / 100))
+            share = 1 - ca.exp(-dt_s / self._lag_s(name))
             move = share * (clip(requests[name], *actuator.output_bounds()) - output)
             later[name] = output + clip(
                 move, *(None if rate is None else rate * dt_s for rate in actuator.rate_bounds())
@@ -54,5 +66,5 @@ class Estimator:
         """Each speed's memory is what the model and the estimate predict for it."""
         kept = {name: outputs[name] - trim for name, trim in self.trim_inputs.items()}
         for (name, gain), speed, push, known in zip(self.gains_per_s.items(), speeds, pushes, explained, strict=True):
-            kept[name] = speed - push * (1 / gain) + self.model.dt_s * (known + push)
+            kept[name] = speed - push * reciprocal(gain) + self.model.dt_s * (known + push)
         return kept

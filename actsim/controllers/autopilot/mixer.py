@@ -1,7 +1,7 @@
-"""From a wanted force and moment to rotor speeds and tilts, through the pseudo-inverse of the vehicle's own matrix."""
+"""The pseudo-inverse of a multirotor's own matrix, and what its rotors can reach through it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import casadi as ca
@@ -10,15 +10,12 @@ from actsim.controllers.autopilot.tuning import given_or, least, narrower_side
 from actsim.controllers.base import Model
 from actsim.modelling import linalg
 from actsim.modelling.rotations import Vector
-from actsim.modelling.symbols import Expr, State, clip, column, entries, matrix, select
+from actsim.modelling.symbols import Expr, entries, matrix, reciprocal, select
 from actsim.modelling.tape import decide, derive
 from actsim.vehicles.multirotor import Multirotor
 
 FORWARD, RIGHT, DOWN, ROLL, PITCH, YAW = range(6)
 _WIDEST_TILT_RAD = 1.0
-_OVERREACH = 1e-6
-"""Of the hover thrust. A rotor that is moved to its limit is asked for this much more, so that it counts as clipped."""
-_FORGETTING_S = 2.0
 
 
 class Part(NamedTuple):
@@ -84,56 +81,8 @@ class Mixer:
             *(part.rate_n_s / share for part, share in pairs)
         )
 
-    def memory(self) -> State:
-        is_redundant = not self.tilts and len(self.rotors) > 4
-        return {f"{name} shift": 0.0 for name in self.rotors if is_redundant}
-
-    def requests(self, wrench: Vector, outputs: Mapping[str, Expr], memory: State) -> tuple[dict[str, Expr], State]:
-        """The requests, and the memory for the next row."""
-        parts = entries(self.inverse @ column(wrench))
-        thrusts_n, tilts, kept = self._tilted(parts, wrench, outputs) if self.tilts else self._fixed(parts, memory)
-        speeds = {name: self._speed_rad_s(name, each) for name, each in zip(self.rotors, thrusts_n, strict=True)}
-        return speeds | tilts, kept
-
-    def _speed_rad_s(self, name: str, thrust_n: Expr) -> Expr:
+    def speed_rad_s(self, name: str, thrust_n: Expr) -> Expr:
         """A rotor cannot pull. Only one with a stop is asked to, so that its clipping shows."""
         low = self.model.actuators[name].output_bounds()[0]
-        speed = ca.sqrt(ca.fabs(thrust_n) * (1 / self.vehicle.thrust_coefficient))
+        speed = ca.sqrt(ca.fabs(thrust_n) * reciprocal(self.vehicle.thrust_coefficient))
         return select(thrust_n > 0, speed, -speed if low is not None and decide(low >= 0) else 0.0)
-
-    def _fixed(self, thrusts_n: list[Expr], memory: State) -> tuple[list[Expr], dict[str, Expr], State]:
-        """At a limit, spare rotors take over. Then yaw is given up, and then lift: roll and pitch come last."""
-        kept: State = {}
-        if names := list(self.memory()):
-            shifts = column(memory[name] for name in names)
-            thrusts_n = entries(column(thrusts_n) + shifts)
-            excess = column(clip(each, *bounds) - each for each, bounds in zip(thrusts_n, self.ranges_n, strict=True))
-            harmless = excess - self.inverse @ (matrix(self.columns).T @ excess)
-            kept = dict(zip(names, entries(shifts * ca.exp(-self.model.dt_s / _FORGETTING_S) + harmless), strict=True))
-        return self._slid(self._slid(thrusts_n, YAW), DOWN), {}, kept
-
-    def _slid(self, thrusts_n: list[Expr], axis: int) -> list[Expr]:
-        """The smallest change along one axis that fits the limits; where none does, the one that shares the excess."""
-        shares = entries(self.inverse[:, axis])
-        lowest, highest = -math.inf, math.inf
-        for thrust, share, (low, high), hover in zip(thrusts_n, shares, self.ranges_n, self.hover_n, strict=True):
-            low, high = low - _OVERREACH * hover, ca.fmin(high, 1e3 * hover) + _OVERREACH * hover
-            per_n = 1 / select(share == 0, 1e-12, share)
-            lowest = ca.fmax(lowest, (select(share < 0, high, low) - thrust) * per_n)
-            highest = ca.fmin(highest, (select(share < 0, low, high) - thrust) * per_n)
-        change = select(lowest > highest, (lowest + highest) / 2, clip(0.0, lowest, highest))
-        return [thrust + share * change for thrust, share in zip(thrusts_n, shares, strict=True)]
-
-    def _tilted(
-        self, parts: list[Expr], wrench: Vector, outputs: Mapping[str, Expr]
-    ) -> tuple[list[Expr], dict[str, Expr], State]:
-        """A rotor gives only the share of its wanted thrust that lies along its present axis.
-
-        So one that flips over at the singularity idles until it points the right way.
-        """
-        thrusts_n, tilts = parts[: len(self.rotors)], {}
-        for name, index, lateral in zip(self.tilts, self.tilting, parts[len(self.rotors) :], strict=True):
-            cosine, sine, vertical = ca.cos(outputs[name]), ca.sin(outputs[name]), parts[index]
-            along, across = vertical * cosine + lateral * sine, lateral * cosine - vertical * sine
-            thrusts_n[index], tilts[name] = along, outputs[name] + ca.atan2(across, along)
-        return [clip(each, 0.0, None) for each in thrusts_n], tilts, {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import casadi as ca
 
-from actsim.controllers.autopilot import cascade, tuning
+from actsim.controllers.autopilot import allocation, cascade, tuning
 from actsim.controllers.autopilot.cascade import Guidance
 from actsim.controllers.autopilot.estimator import Estimator
 from actsim.controllers.autopilot.mixer import DOWN, FORWARD, PITCH, RIGHT, ROLL, YAW, Mixer, inverse_for
@@ -62,6 +62,7 @@ def _attitude_targets(view: View) -> tuple[list[Expr], list[Expr], list[Expr]]:
 class _Pilot:
     def __init__(self, keys: Tuning, vehicle: Multirotor, model: Model, mixer: Mixer) -> None:
         self.vehicle, self.model, self.mixer = vehicle, model, mixer
+        self.mixer_memory = allocation.memory_names(mixer)
         self._tune(keys)
         gains = [0.3 * loop.bandwidth_rad_s for loop in (self.attitude, self.attitude, self.yaw)]
         gains = [*self.guidance.estimate_gains_per_s(), *gains]
@@ -87,8 +88,8 @@ class _Pilot:
         tilt_rad = given_or(keys.max_tilt_rad, tilt_rad)
         attitude_rad_s = given_or(keys.attitude_bandwidth_rad_s, tuning.attitude_bandwidth_rad_s(lean, tilt_rad))
         yaw_rad_s = least(attitude_rad_s, tuning.attitude_bandwidth_rad_s(yaw, _YAW_SWING_RAD))
-        self.attitude = cascade.attitude_loop(attitude_rad_s, lean.acceleration)
-        self.yaw = cascade.attitude_loop(given_or(keys.yaw_bandwidth_rad_s, yaw_rad_s), yaw.acceleration)
+        self.attitude = cascade.Loop(attitude_rad_s, lean.acceleration)
+        self.yaw = cascade.Loop(given_or(keys.yaw_bandwidth_rad_s, yaw_rad_s), yaw.acceleration)
         if self.mixer.pushes_sideways:
             position_rad_s = tuning.direct_bandwidth_rad_s(sideways)
         else:
@@ -106,7 +107,11 @@ class _Pilot:
             "attitude_bandwidth_rad_s": self.attitude.bandwidth_rad_s,
             "yaw_bandwidth_rad_s": self.yaw.bandwidth_rad_s,
         }
-        return Law(self._act, self.estimator.memory() | self.mixer.memory(), report=report | self.guidance.report())
+        return Law(
+            self._act,
+            self.estimator.memory() | dict.fromkeys(self.mixer_memory, 0.0),
+            report=report | self.guidance.report(),
+        )
 
     def _act(self, memory: State, view: View) -> Action:
         state, outputs = view.state, self.estimator.outputs(memory, view)
@@ -125,10 +130,11 @@ class _Pilot:
             )
         ]
         wrench = [*(self.vehicle.mass_kg * each for each in thrust_m_s2), *moments_nm]
-        requests, shifts = self.mixer.requests(wrench, outputs, memory)
+        wanted, carried = allocation.allocate(self.mixer, wrench, outputs, memory)
+        requests = self.estimator.requests_for(wanted, outputs)
         later = self.estimator.outputs_after(outputs, requests)
         kept = self.estimator.remember(later, speeds, pushes, self._explained(view, later))
-        return Action(requests=requests, remember=lambda _: kept | shifts)
+        return Action(requests=requests, remember=lambda _: kept | dict(zip(self.mixer_memory, carried, strict=True)))
 
     def _explained(self, view: View, outputs: Mapping[str, Expr]) -> list[Expr]:
         """Where it leans to move, a tilt's side force is a disturbance like any other."""

@@ -77,7 +77,7 @@ class Pilot:
         affordable_rad = tuning.affordable_tilt_rad(engine.acceleration, gravity)
         tilt_rad = given_or(keys.max_tilt_rad, least(_USUAL_TILT_RAD, holdable_rad, affordable_rad))
         attitude_rad_s = given_or(keys.attitude_bandwidth_rad_s, tuning.attitude_bandwidth_rad_s(gimbal, tilt_rad))
-        self.attitude = cascade.attitude_loop(attitude_rad_s, gimbal.acceleration)
+        self.attitude = cascade.Loop(attitude_rad_s, gimbal.acceleration)
         sensing_s = tuning.lateness_s(self.model, (), (*self.position[1:], *self.velocity[1:]))
         # The gimbal first pushes the wrong way: a zero at the root of the authority.
         position_rad_s = least(tuning.leaning_bandwidth_rad_s(attitude_rad_s, sensing_s), 0.3 * ca.sqrt(per_s2))
@@ -137,6 +137,7 @@ class Pilot:
             turn, upset, push, authority = terms
             requests[name] = select(on_pad, 0.0, (upset + push - turn) / authority)
 
+        requests = self.estimator.requests_for(requests, outputs)
         later = self.estimator.outputs_after(outputs, self._inside_cone(requests))
         explained = [each * later["engine"] / state[MASS] for each in nose]
         explained[0] -= self.vehicle.gravity_m_s2

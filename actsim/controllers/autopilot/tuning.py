@@ -8,18 +8,20 @@ from typing import NamedTuple
 import casadi as ca
 
 from actsim.actuators.base import Actuator
+from actsim.actuators.force_lag import ForceLag
+from actsim.actuators.rate_limited_lag import RateLimitedLag
 from actsim.actuators.second_order import SecondOrder
 from actsim.controllers.base import Controller, Model
 from actsim.modelling.spec import key, number
-from actsim.modelling.symbols import Expr
+from actsim.modelling.symbols import Expr, reciprocal
 
-ATTITUDE_DAMPING = 0.8
-POSITION_DAMPING = 0.9
+DAMPING_RATIO = 0.8
 _RAD_A_LAG = 0.27
 """A loop's bandwidth times all that makes it late."""
+_BRISK_LAG_S = 0.06
 _MOST_ATTITUDE_RAD_S = 20.0
 _MOST_POSITION_RAD_S = 2.5
-_LEAN_SEPARATION = 6.5
+_LEAN_SEPARATION = 5.9
 """How much slower position is than the attitude through which it acts."""
 
 
@@ -63,12 +65,20 @@ def dead_time_s(actuator: Actuator) -> Expr:
     return actuator.command_delay_s + actuator.update_period_s / 2
 
 
+def lag_saved_s(actuator: Actuator) -> Expr:
+    """How much of a slow first-order lag the autopilot takes away by overdriving it: half at most."""
+    if not isinstance(actuator, RateLimitedLag | ForceLag):
+        return 0.0
+    lag_s = actuator.response_lag_s()
+    return most(least(lag_s - _BRISK_LAG_S, lag_s / 2))
+
+
 def _design_lag_s(actuator: Actuator) -> Expr:
     """A servo that rings counts as slower, which keeps its resonance below unit loop gain."""
     if isinstance(actuator, SecondOrder):
         ringing_s = 0.6 / (ca.fmax(actuator.damping_ratio, 0.05) * actuator.natural_frequency_rad_s)
         return ca.fmax(actuator.response_lag_s(), ringing_s)
-    return actuator.response_lag_s()
+    return actuator.response_lag_s() - lag_saved_s(actuator)
 
 
 def lateness_s(model: Model, actuators: Iterable[str], signals: Iterable[str]) -> Expr:
@@ -83,14 +93,14 @@ def attitude_bandwidth_rad_s(authority: Authority, swing_rad: Expr) -> Expr:
     return least(
         _RAD_A_LAG / authority.lateness_s,
         1.8 * ca.sqrt(authority.acceleration / swing_rad),
-        0.9 * (authority.jerk / swing_rad) ** (1 / 3),
+        0.9 * (authority.jerk / swing_rad) ** reciprocal(3),
         _MOST_ATTITUDE_RAD_S,
     )
 
 
 def direct_bandwidth_rad_s(authority: Authority) -> Expr:
     """For a position that the actuators push on directly."""
-    return least(_RAD_A_LAG / authority.lateness_s, authority.jerk / authority.acceleration, _MOST_POSITION_RAD_S)
+    return least(_RAD_A_LAG / authority.lateness_s, 2 * authority.jerk / authority.acceleration, _MOST_POSITION_RAD_S)
 
 
 def leaning_bandwidth_rad_s(attitude_rad_s: Expr, lateness_s: Expr) -> Expr:
