@@ -12,7 +12,7 @@ from actsim.modelling.tape import Floats
 
 _CLOSE_UP_PX = 320
 _ICON_SIZE_PX = 17
-_AZIMUTH_RAD, _ELEVATION_RAD = math.radians(30), math.radians(22)
+_AZIMUTH_RAD, _ELEVATION_RAD = math.radians(20), math.radians(26)
 _RIGHT = np.array([math.cos(_AZIMUTH_RAD), math.sin(_AZIMUTH_RAD), 0.0])
 _AWAY = np.array([-math.sin(_AZIMUTH_RAD), math.cos(_AZIMUTH_RAD), 0.0])
 _SCREEN_UP = math.sin(_ELEVATION_RAD) * _AWAY + math.cos(_ELEVATION_RAD) * np.array([0.0, 0.0, 1.0])
@@ -21,7 +21,7 @@ _LEAST_EXTENT_M = 1.0
 
 def seen(east_north_up: ArrayLike) -> Floats:
     """Points as a distant viewer sees them from the south-south-east, and a little from above."""
-    return np.asarray(east_north_up) @ np.column_stack([_RIGHT, _SCREEN_UP])
+    return np.asarray(east_north_up @ np.column_stack([_RIGHT, _SCREEN_UP]))
 
 
 def turned(frames: Frames, vectors: ArrayLike) -> Floats:
@@ -83,7 +83,7 @@ def _journey(camera: Camera, body: list[Shape], places: Floats, targets: Floats 
 def _close_up(body: list[Shape]) -> View:
     points = np.concatenate([part.points.reshape(-1, 2) for part in body])
     camera = Camera.around(np.concatenate([points, points * (-1, 1), [(0, -1), (0, 1)]]), _CLOSE_UP_PX, margin_px=24)
-    vertical = Shape(path((0, -1.15), (0, 1.15)), FAINT, 1)
+    vertical = Shape(path((0, -1), (0, 1)), FAINT, 1)
     border = Shape(path((_CLOSE_UP_PX - 1, 36), (_CLOSE_UP_PX - 1, shapes.HEIGHT_PX)), FAINT, 1)
     label = Label("attitude", 14, shapes.HEIGHT_PX - 12)
     return View(_CLOSE_UP_PX, [*camera.placed([vertical, *body]), border], [label])

@@ -97,7 +97,7 @@ class Camera:
 
     def pixels(self, points: ArrayLike) -> Floats:
         offsets = (np.asarray(points) - self.centre) * self.pixels_per_m * (1, -1)
-        return np.clip(offsets, -_FARTHEST_PX, _FARTHEST_PX) + np.array([self.width_px, HEIGHT_PX]) / 2
+        return np.asarray(np.clip(offsets, -_FARTHEST_PX, _FARTHEST_PX) + np.array([self.width_px, HEIGHT_PX]) / 2)
 
     def placed(self, shapes: list[Shape]) -> list[Shape]:
         return [replace(shape, points=self.pixels(shape.points)) for shape in shapes]

@@ -27,6 +27,10 @@ def run(
             show_default=False,
         ),
     ] = False,
+    nominal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH=VALUE", help="Like --set, but a fixed controller is designed for it. Repeatable."),
+    ] = None,
 ) -> None:
     """Does the loop work with this actuator? How much did it clip, and how late was it?
 
@@ -34,14 +38,16 @@ def run(
     Example:
       actsim run hopper.yaml --set "actuators.gimbal.rate_limit=60 deg/s" -o hop --plot hop.png
     """
+    from actsim.config.loader import load
     from actsim.results import folder, result
 
     if output:
         folder.check_destination(output, force)
     if plot:
         _check_plot(plot, output)
+    source = load(config, overrides_from(nominal)) if nominal else config
     with progress_bar("Simulating") as progress:
-        outcome = result.run(config, overrides_from(settings), fixed_controller=fixed_controller, progress=progress)
+        outcome = result.run(source, overrides_from(settings), fixed_controller=fixed_controller, progress=progress)
     value = None if get is None else outcome.get(get)
     if output:
         with progress_bar("Writing") as progress:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from actsim.errors import InputError, printable
+from actsim.files import check_file, write_whole
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +44,7 @@ def plain(text: str, most_characters: int = 200) -> str:
 
 def label(name: str, unit: str | None) -> str:
     """An axis label. A ratio has the unit "1"; None means that only the user knows it."""
-    return plain(name, 60) if unit in (None, "", "1") else f"{plain(name, 60)} ({plain(str(unit), 30)})"
+    return plain(name, 60) if unit in (None, "", "1", name) else f"{plain(name, 60)} ({plain(str(unit), 30)})"
 
 
 def new_figure(
@@ -66,11 +67,12 @@ def new_figure(
 def titled_figure(width_inches: float, height_inches: float, title: str) -> "Figure":
     """A figure with no axes yet. It grows to make room for its title."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     most_characters = int(width_inches * _TITLE_CHARACTERS_PER_INCH)
     lines = [part for line in title.splitlines()[:3] for part in textwrap.wrap(line, most_characters, max_lines=3)]
     size = (width_inches, height_inches + 0.4 + 0.2 * len(lines))
-    figure = Figure(size, dpi=_DOTS_PER_INCH, layout="constrained")
+    figure = Figure(size, dpi=_DOTS_PER_INCH, layout=ConstrainedLayoutEngine(w_pad=0.1))
     if lines:
         figure.suptitle("\n".join(plain(line, most_characters) for line in lines), fontsize=11)
     return figure
@@ -116,33 +118,6 @@ def check_plot_file(path: str | os.PathLike[str]) -> None:
 def check_plot_suffix(path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() not in PLOT_SUFFIXES:
         raise InputError(f"cannot tell which kind of picture {path} should be. End its name in .png, .svg or .pdf.")
-
-
-def check_file(path: str | os.PathLike[str]) -> None:
-    file = Path(path)
-    try:
-        if file.is_dir():
-            raise InputError(f"{file} is a folder. Give the name of a file.")
-        if not file.parent.is_dir():
-            raise InputError(f"cannot write {file}: there is no folder {file.parent}. Make it, or choose another.")
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}. Choose another name.") from None
-    if not os.access(file.parent, os.W_OK):
-        raise InputError(f"cannot write {file}: its folder is read-only. Choose another folder.")
-
-
-def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    """An earlier file stays as it was unless all of the new one is written."""
-    file = Path(os.path.realpath(path))
-    draft = file.with_name(f".actsim-{os.urandom(6).hex()}")
-    try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Make room, or choose another folder.") from None
 
 
 def picture_bytes(figure: "Figure", kind: str) -> bytes:

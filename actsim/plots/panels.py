@@ -1,7 +1,7 @@
 """Draws panels of signals against time, in columns, with one key for them all."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from actsim.modelling.tape import Floats
 from actsim.plots import canvas
+from actsim.plots.scale import scale_for
+from actsim.results.explanation import duration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,15 +21,24 @@ Role = Literal["asked", "actual", "sensed"]
 _STYLES: dict[str, dict[str, Any]] = {
     "asked": {"color": canvas.ORANGE, "linewidth": 1.9, "zorder": 2.2},
     "actual": {"color": canvas.BLUE, "linewidth": 1.2, "zorder": 2.4},
-    "sensed": {"color": "#b4b4b4", "linewidth": 0.8, "zorder": 2.1},
+    "sensed": {"color": "#9a9a9a", "linewidth": 0.9, "zorder": 2.1},
     "limit": {"color": canvas.BLACK, "linewidth": 0.9, "linestyle": (0, (5, 3)), "zorder": 2.0},
     "required": {"color": canvas.GREEN, "linewidth": 1.3, "linestyle": (0, (1, 1.5)), "zorder": 2.3},
 }
 # The outline keeps a single clipped row visible.
 _SHADE: dict[str, Any] = {"facecolor": "#f8d9d3", "edgecolor": "#f8d9d3", "linewidth": 0.8, "zorder": 0.4}
+_REMARK: dict[str, Any] = {
+    "fontsize": 8,
+    "ha": "right",
+    "va": "top",
+    "color": "#555555",
+    "bbox": {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
+}
+_EVENT_STYLES: list[dict[str, Any]] = [
+    {"color": colour, "linewidth": 1.0, "linestyle": dashes, "zorder": 2.6}
+    for colour, dashes in ((canvas.GREY, "-"), (canvas.PURPLE, "-."), (canvas.BLACK, ":"))
+]
 _GROUP_COLOURS = (canvas.BLUE, canvas.GREEN, canvas.PURPLE, canvas.SKY, canvas.RED, canvas.BLACK)
-_FARTHEST_SPANS = 4.0
-"""A limit or a demand that would shrink the actual signal by more than this is told in words."""
 _FINEST_SHARE = 1 / 4000
 
 
@@ -52,6 +63,7 @@ class Panel:
     traces: list[Trace]
     bounds: list[Bound] = field(default_factory=list)
     shaded_by: str | None = None
+    least_span: float = 0.0
 
 
 def stretches(time_s: Floats, flags: Floats) -> Floats:
@@ -75,10 +87,13 @@ def draw_panels(
         stack = cell.subgridspec(len(panels), 1).subplots(sharex=True, squeeze=False)[:, 0]
         for axes, panel in zip(stack, panels, strict=True):
             _draw_panel(axes, panel, columns)
-            _mark_events(axes, events_s, is_named=axes is stack[0])
+            for time_s, style in zip(events_s.values(), _EVENT_STYLES, strict=False):
+                axes.axvline(time_s, clip_on=False, **style)
         stack[-1].set_xlabel(canvas.label("time", "s"), fontsize=9)
         figure.align_ylabels(stack)
-    _add_key(figure, [panel for panels in layout for panel in panels], columns)
+    kinds = {kind for panels in layout for panel in panels for kind in _kinds_in(panel, columns)}
+    events = (f"{name} at {duration(time_s)}" for name, time_s in events_s.items())
+    _add_key(figure, kinds, dict(zip(events, _EVENT_STYLES, strict=False)))
     return figure
 
 
@@ -98,13 +113,13 @@ def _draw_panel(axes: "Axes", panel: Panel, columns: Mapping[str, Floats]) -> No
     bare_unit = canvas.plain("" if panel.unit in (None, "1") else str(panel.unit), 30)
     axes.set_ylabel(canvas.label(panel.quantity, panel.unit) if panel.quantity else bare_unit, fontsize=9)
     axes.ticklabel_format(axis="y", scilimits=(-4, 6))
-    _scale(axes, panel, columns)
+    _set_scale(axes, panel, columns)
 
 
 def _draw_traces(axes: "Axes", panel: Panel, columns: Mapping[str, Floats]) -> None:
     actual = [trace for trace in panel.traces if trace.role == "actual"]
     for trace in panel.traces:
-        style = _STYLES[trace.role] | {"drawstyle": "steps-post" if trace.is_held else "default"}
+        style: dict[str, Any] = _STYLES[trace.role] | {"drawstyle": "steps-post" if trace.is_held else "default"}
         if trace in actual:
             style["color"] = _GROUP_COLOURS[actual.index(trace) % len(_GROUP_COLOURS)]
         x, y = canvas.thinned(columns["time_s"], columns[trace.column])
@@ -114,76 +129,31 @@ def _draw_traces(axes: "Axes", panel: Panel, columns: Mapping[str, Floats]) -> N
         axes.legend(handles=lines, fontsize=8, loc="best", framealpha=0.85)
 
 
-def _extent(values: Sequence[Floats]) -> tuple[float, float]:
-    joined = np.concatenate([np.empty(0), *values])
-    finite = joined[np.isfinite(joined)]
-    return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+def _set_scale(axes: "Axes", panel: Panel, columns: Mapping[str, Floats]) -> None:
+    asked = [columns[trace.column] for trace in panel.traces if trace.role == "asked"]
+    actual = [columns[trace.column] for trace in panel.traces if trace.role != "asked"]
+    levels = {kind: [each.value for each in panel.bounds if each.kind == kind] for kind in ("limit", "required")}
+    scale = scale_for(actual, asked, levels, panel.least_span)
+    axes.set_ylim(scale.low, scale.high)
+    if scale.left_out:
+        axes.text(0.995, 0.995, f"off scale: {scale.left_out}", transform=axes.transAxes, **_REMARK)
 
 
-def _scale(axes: "Axes", panel: Panel, columns: Mapping[str, Floats]) -> None:
-    """The actual signal always fits. What lies far beyond it is left off the scale, and its size is written down."""
-    low, high = _extent([columns[trace.column] for trace in panel.traces if trace.role != "asked"])
-    asked = _extent([np.array([low, high]), *(columns[each.column] for each in panel.traces if each.role == "asked")])
-    is_saturated = any(low - (high - low) <= each.value <= high + (high - low) for each in panel.bounds)
-    reach = _FARTHEST_SPANS * (high - low) if is_saturated and high > low else math.inf
-    far_asked = [value for value in asked if not low - reach <= value <= high + reach]
-    low, high = (
-        low - (high - low) / 2 if asked[0] in far_asked else asked[0],
-        high + (high - low) / 2 if asked[1] in far_asked else asked[1],
-    )
-    reach = _FARTHEST_SPANS * (high - low) if high > low else math.inf
-    far_bounds = [each for each in panel.bounds if not low - reach <= each.value <= high + reach]
-    low, high = _extent([np.array([low, high, *(each.value for each in panel.bounds if each not in far_bounds)])])
-    # Rounding noise is not worth a scale of its own.
-    margin = 0.08 * (high - low) if high - low > 1e-9 * max(abs(low), abs(high), 1e-3) else max(abs(high) / 10, 0.1)
-    axes.set_ylim(low - margin, high + margin)
-    groups = {"asked up to": far_asked} | {
-        kind: [each.value for each in far_bounds if each.kind == kind] for kind in ("limit", "required")
-    }
-    if notes := [f"{words} {_listed(values)}" for words, values in groups.items() if values]:
-        _note(axes, f"off scale: {'; '.join(notes)}")
-
-
-def _listed(values: Sequence[float]) -> str:
-    distinct = sorted(set(values))
-    if len(distinct) == 2 and distinct[0] == -distinct[1]:
-        return f"±{distinct[1]:.4g}"
-    return ", ".join(f"{value:.4g}" for value in distinct)
-
-
-def _note(axes: "Axes", words: str) -> None:
-    box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
-    axes.text(0.995, 0.99, words, transform=axes.transAxes, ha="right", va="top", fontsize=8, color="#555555", bbox=box)
-
-
-def _mark_events(axes: "Axes", events_s: Mapping[str, float], is_named: bool) -> None:
-    for name, time_s in events_s.items():
-        axes.axvline(time_s, color=canvas.GREY, linewidth=0.7, zorder=1.5)
-        if is_named:
-            is_late = time_s > axes.get_xlim()[1] / 2
-            axes.annotate(
-                name,
-                (time_s, 0.5),
-                (-2 if is_late else 3, 0),
-                xycoords=axes.get_xaxis_transform(),
-                textcoords="offset points",
-                ha="right" if is_late else "left",
-                va="center",
-                rotation=90,
-                fontsize=8,
-                color="#555555",
-            )
-
-
-def _add_key(figure: "Figure", panels: Sequence[Panel], columns: Mapping[str, Floats]) -> None:
+def _add_key(figure: "Figure", kinds: Set[str], events: Mapping[str, dict[str, Any]]) -> None:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
-    used = {trace.role for panel in panels for trace in panel.traces}
-    kinds = {bound.kind for panel in panels for bound in panel.bounds}
-    handles: list[Any] = [
-        Line2D([], [], label=name, **style) for name, style in _STYLES.items() if name in used | kinds
-    ]
-    if any(panel.shaded_by and columns[panel.shaded_by].any() for panel in panels):
-        handles.append(Patch(label="clipped", **_SHADE))
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, fontsize=9)
+    handles: list[Any] = [Line2D([], [], label=name, **style) for name, style in _STYLES.items() if name in kinds]
+    handles += [Patch(label="clipped", **_SHADE)] * ("clipped" in kinds)
+    handles += [Line2D([], [], label=words, **style) for words, style in events.items()]
+    per_line = len(handles) if len(handles) <= 0.75 * figure.get_figwidth() else math.ceil(len(handles) / 2)
+    figure.legend(handles=handles, loc="outside lower center", ncols=per_line, frameon=False, fontsize=9)
+
+
+def _kinds_in(panel: Panel, columns: Mapping[str, Floats]) -> set[str]:
+    is_shaded = panel.shaded_by is not None and columns[panel.shaded_by].any()
+    return {
+        *(each.role for each in panel.traces),
+        *(each.kind for each in panel.bounds),
+        *["clipped"] * bool(is_shaded),
+    }

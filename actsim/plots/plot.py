@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # By the name of the result's class, so that drawing one kind imports no other.
-_DRAWING_MODULES = {"Result": "run"}
+_DRAWING_MODULES = {
+    "Result": "run",
+    "StepResponses": "step",
+    "FrequencyResponses": "bode",
+    "Margins": "margins",
+    "SweepResult": "sweep",
+    "SizeResult": "size",
+    "Fit": "fit",
+    "Replay": "fit",
+}
 
 
 def plot(result: object, file: str | os.PathLike[str] | None = None) -> "Figure":

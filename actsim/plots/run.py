@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from actsim.plots.panels import Panel, draw_panels
 from actsim.plots.recording import Recording, recording_of
@@ -24,9 +24,8 @@ def draw(result: Result) -> "Figure":
     recording, summary = recording_of(result), result.summary
     shares = {name: each["clipping"]["any"] or 0.0 for name, each in summary["actuators"].items()}
     most_clipped = sorted(shares, key=lambda name: -shares[name])[:MOST_ACTUATORS_DRAWN]
-    verdict = "PASS" if summary["passed"] else "FAIL"
     lines = [
-        f"{verdict}  {summary['name']}: {summary['status']} at {summary['final_time_s']:g} s; {checked_text(summary)}",
+        f"{'PASS' if summary['passed'] else 'FAIL'}  {summary['name'][:80]}: {outcome_text(summary)}",
         summary["explanation"],
         len(shares) > len(most_clipped) and f"the {len(most_clipped)} most clipped of {len(shares)} actuators",
     ]
@@ -36,6 +35,10 @@ def draw(result: Result) -> "Figure":
     if sum(map(len, layout)) <= _MOST_ROWS_IN_ONE_COLUMN:
         layout = [[panel for panels in layout for panel in panels]]
     return _draw(recording, layout, "\n".join(" ".join(line.splitlines()) for line in lines if line))
+
+
+def outcome_text(summary: dict[str, Any]) -> str:
+    return f"{summary['status']} at {summary['final_time_s']:g} s; {checked_text(summary)}"
 
 
 def draw_vehicle(recording: Recording) -> "Figure | None":

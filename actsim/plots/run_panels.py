@@ -17,6 +17,8 @@ _MAIN_SIGNALS = {
     "rocket": ["altitude_m", "north_m", "east_m", "tilt_rad"],
     "multirotor": ["north_m", "east_m", "down_m", "roll_rad", "pitch_rad", "yaw_rad"],
 }
+_LEAST_POSE_SPAN = 2e-3
+"""In metres or radians. On a scale of its own, a nanometre would look like motion."""
 _MOST_OWN_SIGNALS = 6
 _MOST_LINKS_APART = 3
 
@@ -34,7 +36,8 @@ def vehicle_panels(recording: Recording) -> list[Panel]:
         else:
             grouped = [Panel("link angles", "", "rad", [Trace(name, "actual") for name in angles])]
     judged = [name for name in signals if _required(recording, name)]
-    names = dict.fromkeys([*main, *scenario.reference, *scenario.sensors, *judged])
+    cone = ["gimbal_tilt_rad"] if _cone_rad(recording) else []
+    names = dict.fromkeys([*main, *cone, *scenario.reference, *scenario.sensors, *judged])
     return [*(_signal_panel(recording, name) for name in names), *grouped, *_disturbance_panels(recording)]
 
 
@@ -46,11 +49,18 @@ def _unit(recording: Recording, column: str) -> str | None:
 def _signal_panel(recording: Recording, name: str) -> Panel:
     vehicle = recording.scenario.vehicle
     traces = [Trace(f"reference.{name}", "asked"), Trace(f"sensor.{name}", "sensed", True), Trace(name, "actual")]
+    present = [trace for trace in traces if trace.column in recording.columns]
     bounds = _required(recording, name)
     if isinstance(vehicle, CartPendulum) and name == "cart_position_m":
         bounds += [Bound(side * vehicle.rail.half_travel_m) for side in (-1, 1)]
-    present = [trace for trace in traces if trace.column in recording.columns]
-    return Panel(name, "", _unit(recording, name), present, bounds)
+    if name == "gimbal_tilt_rad" and (cone_rad := _cone_rad(recording)):
+        bounds.append(Bound(cone_rad))
+    least_span = _LEAST_POSE_SPAN if name in _MAIN_SIGNALS.get(getattr(vehicle, "type", ""), ()) else 0.0
+    return Panel(name, "", _unit(recording, name), present, bounds, least_span=least_span)
+
+
+def _cone_rad(recording: Recording) -> float | None:
+    return getattr(recording.scenario.vehicle, "gimbal_limit_rad", None)
 
 
 def _disturbance_panels(recording: Recording) -> Iterator[Panel]:
@@ -102,19 +112,23 @@ def actuator_panels(recording: Recording, name: str, is_detailed: bool) -> list[
         all_bounds = bounds + _required(recording, column)
         return Panel(title, quantity, _unit(recording, column), traces, all_bounds, f"{name}.clipped")
 
-    is_mapped = units.command != units.output
+    is_mapped = units.command != units.output or getattr(actuator, "command_map", None) is not None
     request, demand = Trace(f"{name}.request", "asked", True), Trace(f"{name}.demand", "asked", True)
-    asked = [request] if request.column in recording.columns else [] if is_mapped else [demand]
+    # A request is recorded within the limits, so the demand is shown instead wherever it means the same.
+    shows_request = request.column in recording.columns and (is_mapped or not actuator.drive_law_takes_any_request)
+    asked = [request] if shows_request else [] if is_mapped else [demand]
     title = _headline(name, actuator, recording.summary["actuators"][name]["clipping"])
     panels = [panel(title, "output", [*asked, Trace(f"{name}.measured", "actual")], limits.output)]
     has_own_limits = [each.value + actuator.bias for each in limits.command] != [each.value for each in limits.output]
-    if not asked or (is_detailed and (is_mapped or (has_own_limits and limits.command))):
-        panels.append(panel(name, "command", [demand, Trace(f"{name}.command", "actual", True)], limits.command))
+    if not asked or (is_detailed and (shows_request or (has_own_limits and limits.command))):
+        panels.append(
+            panel(f"{name} command", "command", [demand, Trace(f"{name}.command", "actual", True)], limits.command)
+        )
     if is_detailed and limits.rate:
-        panels.append(panel(name, "rate", [Trace(f"{name}.rate", "actual")], limits.rate))
+        panels.append(panel(f"{name} rate", "rate", [Trace(f"{name}.rate", "actual")], limits.rate))
     if is_detailed and isinstance(actuator, ReactionWheel):
         bounds = [Bound(side * actuator.momentum_limit_nms) for side in (-1, 1)]
-        panels.append(panel(name, "momentum", [Trace(f"{name}.momentum_nms", "actual")], bounds))
+        panels.append(panel(f"{name} momentum", "momentum", [Trace(f"{name}.momentum_nms", "actual")], bounds))
     return panels
 
 
