@@ -7,7 +7,7 @@ import casadi as ca
 
 from actsim.modelling.limits import Bounds, Limits
 from actsim.modelling.spec import Spec, key, number
-from actsim.modelling.symbols import Expr, State, all_of
+from actsim.modelling.symbols import Expr, State, all_of, clip
 from actsim.modelling.tape import at, decide, require
 from actsim.modelling.timeline import Clock
 
@@ -38,6 +38,12 @@ class Feedback(NamedTuple):
 
 Switch = tuple[Expr, Expr]
 """A distance, and the speed at which it shrinks. The motion has a corner where it reaches zero."""
+
+
+def approach(distance: Expr, speed: Expr, acceleration: Expr) -> Switch:
+    """A switch at its mean speed until arrival, so that motion that gathers speed does not run past it."""
+    on_arrival = ca.sqrt(speed**2 + 2 * clip(distance, 0.0, None) * clip(acceleration, 0.0, None))
+    return distance, (speed + on_arrival) / 2
 
 
 class Pwm(Spec):

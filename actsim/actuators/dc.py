@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 import casadi as ca
 import numpy as np
 
-from actsim.actuators.base import Actuator, Drive, Feedback, Units
+from actsim.actuators.base import Actuator, Drive, Feedback, Switch, Units
 from actsim.actuators.force_lag import decayed
 from actsim.actuators.inner_loop import inner_loop_poles
-from actsim.modelling.limits import Bounds, Limits
+from actsim.modelling.limits import Bounds, Limits, WithinStep
 from actsim.modelling.spec import number
 from actsim.modelling.symbols import Expr, State, clip, reciprocal
 from actsim.modelling.tape import decide, require, value_of, warn
@@ -136,6 +136,10 @@ class Dc(Actuator):
     def exact_step(self, state: State, drive: Drive, step_s: Expr) -> State:
         target_a = self._steady_current_a(drive.command, drive.speed)
         return {"current": decayed(state["current"], target_a, step_s, self.inductance_h / self.resistance_ohm)}
+
+    def switches(self, state: State, drive: Drive) -> list[Switch]:
+        rates = self.rates(state, drive, WithinStep())
+        return [(self.current_limit_a - ca.sign(rate) * state[name], ca.fabs(rate)) for name, rate in rates.items()]
 
     def confine(self, state: State) -> State:
         return {name: clip(current, -self.current_limit_a, self.current_limit_a) for name, current in state.items()}

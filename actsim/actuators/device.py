@@ -1,10 +1,12 @@
 """An actuator's dynamics with what follows them: backlash, a weak fault, bias, and a jam."""
 
+from dataclasses import replace
+
 import casadi as ca
 
 from actsim.actuators.base import Actuator, Drive, Fault, Switch
 from actsim.modelling.limits import Limits, WithinStep
-from actsim.modelling.symbols import Expr, State, any_of, clip, select
+from actsim.modelling.symbols import Expr, State, any_of, clip, column, select, symbols_like
 from actsim.modelling.tape import decide
 from actsim.modelling.timeline import Clock
 
@@ -73,13 +75,25 @@ class Device:
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
         return self.delivered(self._weakened(self._shaft(state, drive, limits), drive.clock))
 
-    def output_rate(self, state: State, drive: Drive, inner_rate: Expr) -> Expr:
-        """The output's rate, given that of the dynamics' own output."""
+    def _inner_rate(self, state: State, drive: Drive, rates: State) -> Expr:
+        """The rate of the dynamics' own output, as far as their states move it."""
+        if not rates:
+            return ca.SX(0)
+        free = symbols_like(rates)
+        moving, output = column(free.values()), self.actuator.output(self.inner(state) | free, drive, WithinStep())
+        rate = ca.jtimes(ca.SX(output), moving, column(rates.values()))
+        return ca.substitute(rate, moving, column(state[name] for name in rates))
+
+    def _play_left(self, state: State, drive: Drive, inner_rate: Expr) -> Expr:
+        """How much further the output can move its way before it drags the load."""
+        lead = self.actuator.output(self.inner(state), drive, WithinStep()) - state[_PLAY]
+        return self.actuator.backlash * (0.5 - 1e-9) - ca.sign(inner_rate) * lead
+
+    def output_rate(self, state: State, drive: Drive, rates: State) -> Expr:
+        rate = self._inner_rate(state, drive, rates)
         if self.has_backlash:
-            lead = self.actuator.output(self.inner(state), drive, WithinStep()) - state[_PLAY]
-            drags = ca.sign(inner_rate) * lead >= self.actuator.backlash * (0.5 - 1e-9)
-            inner_rate = select(drags, inner_rate, 0.0)
-        return self._weakened(select(self._is_halted(drive.clock), 0.0, inner_rate), drive.clock)
+            rate = select(self._play_left(state, drive, rate) > 0, 0.0, rate)
+        return self._weakened(rate, drive.clock)
 
     def rates(self, state: State, drive: Drive, limits: Limits) -> State:
         is_halted = self._is_halted(drive.clock)
@@ -94,6 +108,11 @@ class Device:
     def switches(self, state: State, drive: Drive) -> list[Switch]:
         is_halted = self._is_halted(drive.clock)
         switches = self.actuator.switches(self.inner(state), drive)
+        if self.has_backlash:
+            # A pure rate limiter gives its mean rate over a step. Over a tiny one, that is its true rate.
+            instant = drive._replace(clock=replace(drive.clock, dt_s=1e-9 * drive.clock.dt_s))
+            rate = self._inner_rate(state, drive, self.rates(state, instant, WithinStep()))
+            switches = [*switches, (self._play_left(state, drive, rate), ca.fabs(rate))]
         return [(distance, select(is_halted, 0.0, speed)) for distance, speed in switches]
 
     def engaged(self, state: State, drive: Drive) -> State:
@@ -106,7 +125,9 @@ class Device:
         return state | {_PLAY: self._shaft(state, drive, WithinStep())} if self.has_backlash else state
 
     def settled(self, state: State, drive: Drive) -> State:
-        """The state as a substep ends."""
+        """The state as a substep ends. The backlash sees the output both before and after a stop cuts it off."""
+        if self.has_backlash:
+            state = state | {_PLAY: self._shaft(state, drive, WithinStep())}
         state = state | self.actuator.confine(self.inner(state))
         memories = [name for name in (_PLAY, _FROZEN) if name in state]
         return state | dict.fromkeys(memories, self._shaft(state, drive, WithinStep())) if memories else state

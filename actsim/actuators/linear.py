@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import casadi as ca
 import numpy as np
 
-from actsim.actuators.base import Actuator, Drive, Feedback, Units
+from actsim.actuators.base import Actuator, Drive, Feedback, Switch, Units
 from actsim.actuators.inner_loop import inner_loop_poles
 from actsim.modelling import linalg
-from actsim.modelling.limits import Bounds, Limits
+from actsim.modelling.limits import Bounds, Limits, NoLimits
 from actsim.modelling.spec import key, number
 from actsim.modelling.state_space import StateSpace
 from actsim.modelling.symbols import Expr, State, all_of, column, dot, entries, is_finite, reciprocal, select
@@ -172,6 +172,15 @@ class LinearActuator(Actuator):
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
         (force,) = self.system.outputs(self._listed(state), (drive.command, drive.speed))
         return limits.clip("output", force, *self.output_bounds())
+
+    def switches(self, state: State, drive: Drive) -> list[Switch]:
+        """Where the force meets its limit, or comes back within it."""
+        if not self.system.order:
+            return []
+        force = self.output(state, drive, NoLimits())
+        (rate,) = self.system.outputs(self._listed(self.rates(state, drive, NoLimits())), (0.0, 0.0))
+        excess = force - ca.copysign(self.force_limit_n, force)
+        return [(ca.fabs(excess), select(excess < 0, rate, -rate))]
 
 
 def _trouble(system: StateSpace, horizon_s: float, dt_s: float, delay_s: float) -> str | None:

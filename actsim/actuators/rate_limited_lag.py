@@ -1,4 +1,3 @@
-import math
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -107,13 +106,15 @@ class RateLimitedLag(Servo):
         return {"position": select(left >= gap, state["position"], target - ca.copysign(left, error))}
 
     def switches(self, state: State, drive: Drive) -> list[Switch]:
-        """The corner where a pure rate limiter arrives."""
-        speeds = [rate if lag_s is None and rate is not None else 0.0 for lag_s, rate in self._directions]
-        if not any(isinstance(speed, ca.SX) for speed in speeds):
+        """The corner where it arrives at full speed: with no lag, or at the edge of its error deadband."""
+        if not self.has_error_deadband and not any(
+            lag_s is None and rate is not None for lag_s, rate in self._directions
+        ):
             return []
         error = self._error(state, drive, WithinStep())[1]
-        has_arrived = self.is_dead(error)
-        return [(select(has_arrived, math.inf, ca.fabs(error) - self.error_deadband / 2), self._pick(error, speeds))]
+        lagging = ca.fabs(self.rates(state, drive, WithinStep())["position"]) if self.has_error_deadband else 0.0
+        speeds = [lagging if lag_s is not None else 0.0 if rate is None else rate for lag_s, rate in self._directions]
+        return [(select(self.is_dead(error), 0.0, ca.fabs(error) - self.error_deadband / 2), self._pick(error, speeds))]
 
     def confine(self, state: State) -> State:
         return {"position": clip(state["position"], *self.output_bounds())}

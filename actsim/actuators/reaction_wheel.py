@@ -3,9 +3,9 @@ from typing import Any, ClassVar, Literal
 
 import casadi as ca
 
-from actsim.actuators.base import Drive, Switch, Units
+from actsim.actuators.base import Drive, Switch, Units, approach
 from actsim.actuators.force_lag import PlainLag
-from actsim.modelling.limits import Bounds, Limits
+from actsim.modelling.limits import Bounds, Limits, WithinStep
 from actsim.modelling.spec import number
 from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, select
 from actsim.modelling.tape import require
@@ -52,8 +52,14 @@ class ReactionWheel(PlainLag):
         return limits.effect(torque, select(any_of(below, above), 0.0, torque))
 
     def switches(self, state: State, drive: Drive) -> list[Switch]:
-        torque = self.output(state, drive, Limits())
-        return [(self.momentum_limit_nms - ca.sign(torque) * state["momentum"], ca.fabs(torque))]
+        """Where it fills up, and where a full one starts to empty."""
+        torque = super().output(state, drive, WithinStep())
+        growth = super().rates(state, drive, WithinStep()).get("output", 0.0)
+        switches = [(state["full"] * torque, -state["full"] * growth)] if self.lags else []
+        for sign in (-1, 1):
+            gap = self.momentum_limit_nms - sign * state["momentum"]
+            switches.append(approach(gap, sign * torque, sign * growth))
+        return switches
 
     def confine(self, state: State) -> State:
         """`full` is fixed for a substep, so that the torque does not jump between its stages."""

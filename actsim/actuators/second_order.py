@@ -2,7 +2,7 @@ from typing import Literal
 
 import casadi as ca
 
-from actsim.actuators.base import Drive, Switch
+from actsim.actuators.base import Drive, Switch, approach
 from actsim.actuators.servo import Servo
 from actsim.modelling.limits import Limits, WithinStep
 from actsim.modelling.spec import number
@@ -54,16 +54,17 @@ class SecondOrder(Servo):
         switches = []
         for sign, stop, rate in zip((-1, 1), self.output_bounds(), self.rate_bounds(), strict=True):
             if stop is not None:
-                switches.append((sign * (stop - state["position"]), sign * velocity))
+                switches.append(approach(sign * (stop - state["position"]), sign * velocity, sign * acceleration))
             if rate is not None:
                 switches.append((sign * (rate - velocity), sign * acceleration))
                 leaving = select(velocity == rate, sign * rate * self.natural_frequency_rad_s**2, 0.0)
                 switches.append((sign * acceleration, leaving))
         if self.has_error_deadband:
             error = self._error(state, drive, WithinStep())
+            heading = ca.sign(select(velocity == 0, acceleration, velocity))
             for edge in (-self.error_deadband / 2, self.error_deadband / 2):
-                beyond = ca.sign(velocity) * (error - edge) + 2e-9 * self.error_deadband
-                switches.append((beyond, ca.fabs(velocity)))
+                beyond = heading * (error - edge) + 2e-9 * self.error_deadband
+                switches.append(approach(beyond, heading * velocity, heading * acceleration))
         return switches
 
     def confine(self, state: State) -> State:

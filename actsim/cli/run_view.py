@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from actsim.cli.output import console, table, text
-from actsim.results.explanation import bounds_text, quantity
+from actsim.results.explanation import bounds_text, checked_text, duration, percent, quantity
 
 _MOST_ROWS = 8
 _LIMITS = ("request", "command", "rate", "output", "momentum", "cone", "any")
@@ -15,28 +15,11 @@ _TIMES = {"lag_s": "lag", "t63_s": "t63", "t95_s": "t95", "settling_s": "settlin
 Summary = dict[str, Any]
 
 
-def duration(time_s: float | None) -> str:
-    if time_s is None:
-        return "-"
-    return quantity(time_s * 1000, "ms", 3) if 0 < abs(time_s) < 0.9995 else quantity(time_s, "s", 3)
-
-
-def percent(share: float | None) -> str:
-    """A little is never shown as none."""
-    if not share:
-        return "-" if share is None else "0"
-    return "<0.1%" if share < 0.0005 else f"{share:.1%}"
-
-
 def show_run(summary: Summary) -> None:
     screen = console()
     verdict = text("PASS", "bold green") if summary["passed"] else text("FAIL", "bold red")
     listed = summary["requirements"]
-    checked = (
-        f"{sum(each['passed'] for each in listed)} of {len(listed)} requirements met"
-        if listed
-        else "no requirements were checked"
-    )
+    checked = checked_text(summary)
     screen.print(
         verdict
         + text(

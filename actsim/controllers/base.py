@@ -85,6 +85,10 @@ class Law:
     act: Callable[[State, View], Action]
     memory: State = field(default_factory=dict)
     predicts: bool = False
+    uses_drive_laws: bool = True
+    """False where it writes every command itself."""
+    peaks: Callable[[State, Clock, Program], dict[str, Expr]] | None = None
+    """From the vehicle's true state on a row: more entries of the report, each the largest of its values."""
     has_no_plan: bool = False
     """The run then ends on its first row, as `planning_failed`."""
     report: dict[str, Expr] = field(default_factory=dict)

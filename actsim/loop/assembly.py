@@ -60,7 +60,7 @@ class Loop:
         self.predictor: Predictor | None = None
         self.limits = {name: Limits() for name in plant.actuators}
         self._acted = {name: program.register(command) for name, command in plant.holding.commands.items()}
-        self._memory = {
+        self.memory = {
             name: program.register(value) for name, value in (traced.law.memory if traced.law else {}).items()
         }
         self._sense()
@@ -100,7 +100,7 @@ class Loop:
             seen = Instant(traced.model_plant, believed, forcing)
             signals = seen.signals({name: target.value for name, target in targets.items()})
         view = view_of(traced, seen, signals, targets, self.program)
-        action = law.act(self._memory, view)
+        action = law.act(self.memory, view)
         return *demands_of(traced, action, view, self.limits), action
 
     def _act(self) -> None:
@@ -155,7 +155,7 @@ class Loop:
         self.columns |= {f"sensor.{name}": reading for name, reading in self._readings.items()}
         self.columns |= {f"disturbance.{name}": value for name, value in self.now.loads.disturbances.items()}
         remembered = self._action.remember({name: self._held(name) for name in plant.actuators})
-        self.timeline.updates += [(self._memory[name], value) for name, value in remembered.items()]
+        self.timeline.updates += [(self.memory[name], value) for name, value in remembered.items()]
         self._warn_of_idle_sensors([*self.demands.values(), *remembered.values()])
 
     def is_clipped(self, name: str, limit: str = "any") -> Expr:

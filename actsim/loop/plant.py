@@ -28,6 +28,10 @@ class Forcing(NamedTuple):
     disturbances: Mapping[str, Source]
     clock: Clock
 
+    def after(self, elapsed_s: Expr) -> "Forcing":
+        """Later in the same substep."""
+        return self._replace(clock=self.clock.with_time(self.clock.time_s + elapsed_s))
+
 
 def keys_of(state: PlantState) -> list[StateKey]:
     return [(owner, name) for owner, part in state.items() for name in part]
@@ -78,6 +82,10 @@ class Plant:
         drives = {name: Drive(command, speeds.get(name, 0.0), clock) for name, command in self.holding.commands.items()}
         return {VEHICLE: vehicle_state} | {name: device.start(drives[name]) for name, device in self.devices.items()}
 
+    def has_stops(self, owner: str) -> bool:
+        """Whether a part's states may be held against their rates."""
+        return bool(self.vehicle.event_names) if owner == VEHICLE else not self.actuators[owner].has_own_equations
+
     def drives(self, state: PlantState, forcing: Forcing) -> dict[str, Drive]:
         speeds = self.vehicle.load_speeds(state[VEHICLE], forcing.clock)
         return {
@@ -93,8 +101,10 @@ class Plant:
     def switches(self, state: PlantState, forcing: Forcing) -> list[Switch]:
         """Where nothing integrates an exact actuator's output, its corners do not matter."""
         drives = self.drives(state, forcing)
-        names = [name for name in self.devices if state[VEHICLE] or name not in self.exact_lags_s]
-        own = [switch for name in names for switch in self.devices[name].switches(state[name], drives[name])]
+        own: list[Switch] = []
+        for name, device in self.devices.items():
+            if state[VEHICLE] or name not in self.exact_lags_s:
+                own += device.switches(state[name], drives[name])
         if not self.vehicle.switches(state[VEHICLE], dict.fromkeys(state[VEHICLE], 0.0)):
             return own
         return own + self.vehicle.switches(state[VEHICLE], Instant(self, state, forcing).vehicle_rates())
@@ -116,7 +126,7 @@ class Plant:
             end = with_values(end, self.integrated, entries(moved))
         else:
             end = self._exact_step(state, forcing, step_s)
-        return self._settled(end, forcing._replace(clock=forcing.clock.with_time(time_s + step_s)))
+        return self._settled(end, forcing.after(step_s))
 
     def _exact_step(self, state: PlantState, forcing: Forcing, step_s: Expr) -> PlantState:
         drives = self.drives(state, forcing)
@@ -179,12 +189,8 @@ class Instant:
     def output_rate(self, name: str, earlier: Drive) -> Expr:
         """The states give their derivative. What passes straight through gives a difference over the last step."""
         device, state, drive = self.plant.devices[name], self.state[name], self.drives[name]
-        rates = self.device_rates(name)
-        free, passing = symbols_like(rates), symbols_like(("command", "speed"))
-        moving = column(free.values())
-        output = ca.SX(device.actuator.output(device.inner(state) | free, drive, WithinStep()))
-        inner_rate = ca.jtimes(output, moving, column(rates.values())) if rates else ca.SX(0)
-        rate = device.output_rate(state, drive, ca.substitute(inner_rate, moving, column(state[key] for key in rates)))
+        rate = device.output_rate(state, drive, self.device_rates(name))
+        passing = symbols_like(("command", "speed"))
         if ca.depends_on(
             ca.SX(device.output(state, drive._replace(**passing), WithinStep())), column(passing.values())
         ):

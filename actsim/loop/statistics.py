@@ -6,6 +6,7 @@ from collections.abc import Callable
 import casadi as ca
 
 from actsim.loop.assembly import Loop
+from actsim.loop.plant import VEHICLE
 from actsim.modelling.symbols import Expr, all_of, any_of, clip, select
 from actsim.outputs import Figure
 from actsim.scenario import Requirement
@@ -64,8 +65,12 @@ class Statistics:
             )
         if section == "events":
             return self._on_last_row(self.loop.judgement.events_s[name])
-        if section == "controller" and self.loop.traced.law:
-            return self.loop.traced.law.report[name]
+        law = self.loop.traced.law
+        if law and section in ("controller", "runtime") and name in law.report:
+            return law.report[name]
+        if law and law.peaks and section == "controller":
+            value = law.peaks(self.loop.state[VEHICLE], self.loop.clock, self.program)[name]
+            return self._of_series((section, name), value, "max", None)
         return self.steps if section == "runtime" else self.final_time_s
 
     def _of_series(self, key: tuple[str, ...], value: Expr, name: str, window: Window) -> Expr:

@@ -37,10 +37,9 @@ class StepWatcher:
     def review(self, substep: Substep) -> Review:
         plant, forcing, step_s = self.loop.traced.plant, substep.forcing, substep.step_s
         start_s = forcing.clock.time_s
-        later = forcing._replace(clock=forcing.clock.with_time(start_s + step_s))
         first, last = (
             (Instant(plant, state, at).signals(self.loop.targets)[self.signal] - self._before) * reciprocal(self._size)
-            for state, at in ((substep.before, forcing), (substep.after, later))
+            for state, at in ((substep.before, forcing), (substep.after, forcing.after(step_s)))
         )
         is_on = all_of(self._has_step, forcing.clock.reached(self._step_s))
 

@@ -10,7 +10,7 @@ import casadi as ca
 
 from actsim.actuators.channel import Acting
 from actsim.engine.program import Program
-from actsim.loop.plant import VEHICLE, Forcing, Plant, PlantState, pairs_of
+from actsim.loop.plant import VEHICLE, Forcing, Instant, Plant, PlantState, pairs_of
 from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, select
 from actsim.modelling.timeline import Clock
 from actsim.signals import Source
@@ -56,11 +56,20 @@ class Doubling:
         """The error let through where the substep could get no shorter."""
 
     def review(self, substep: Substep) -> Review:
-        coarse = self.plant.step(substep.before, substep.forcing, substep.step_s)
+        before, after, forcing, step_s = substep
+        coarse = self.plant.step(before, forcing, step_s)
+        first, last = (
+            Instant(self.plant, before, forcing).rates(),
+            Instant(self.plant, after, forcing.after(step_s)).rates(),
+        )
         fits, eases, updates = [], [], []
         for (owner, name), peak, loss in zip(self.plant.integrated, self.peaks, self.losses, strict=True):
-            value = substep.after[owner][name]
+            value = after[owner][name]
             error, size = ca.fabs(value - coarse[owner][name]), clip(peak, ca.fabs(value), None)
+            if not self.plant.has_stops(owner):
+                # At a jump the stages can cancel, and both results stand still. The rates at the ends show that.
+                defect = value - before[owner][name] - step_s * 0.5 * (first[owner][name] + last[owner][name])
+                error += _DOUBLING_TOLERANCE / _PROMISED_ERROR * ca.fabs(defect)
             allowed = _DOUBLING_TOLERANCE * size + _DOUBLING_FLOOR
             fits.append(all_of(error <= allowed, allowed < math.inf))
             eases.append(32 * error <= allowed)
@@ -87,6 +96,12 @@ class Stepper:
         disturbances: Mapping[str, Source],
         critics: Sequence[Critic] = (),
     ) -> None:
+        with self.program.when(self.left_s > 0, repeats=True):
+            self._emit_substep(time_s, acting, disturbances, critics)
+
+    def _emit_substep(
+        self, time_s: Expr, acting: Mapping[str, Acting], disturbances: Mapping[str, Source], critics: Sequence[Critic]
+    ) -> None:
         program, plant, dt_s = self.program, self.plant, self.plant.dt_s
         elapsed = Clock.at(dt_s - self.left_s, dt_s)
         commands = {
@@ -97,14 +112,14 @@ class Stepper:
         before = plant.engaged(self.state, forcing)
         critics = [*critics, *filter(None, [self.doubling])]
         trial_s = program.register(self.longest_s) if critics else self.longest_s
-        corners_s, updates = self._corners_s(before, forcing)
+        updates: list[tuple[Expr, Expr]] = []
         waits_s = [
             *elapsed.waits_s(each.switch_s for each in acting.values() if each.late is not None),
             *forcing.clock.waits_s(edge_s for device in plant.devices.values() for edge_s in device.edges_s()),
             *forcing.clock.waits_s(
                 edge_s for source in disturbances.values() for edge_s in source.edges_s(forcing.clock)
             ),
-            *corners_s,
+            *self._corner_s(before, forcing),
         ]
         if (turning_s := self._turning_s(before)) is not None:
             # It is a substep old, so that the processor need not wait for its division.
@@ -123,8 +138,7 @@ class Stepper:
             updates = self._reviewed(
                 updates, [each.review(Substep(before, after, forcing, step_s)) for each in critics], trial_s, step_s
             )
-        with program.when(self.left_s > 0, repeats=True):
-            program.assign(updates)
+        program.assign(updates)
 
     def _turning_s(self, state: PlantState) -> Expr | None:
         rate_rad_s = self.plant.vehicle.turn_rate_rad_s(state[VEHICLE])
@@ -132,22 +146,35 @@ class Stepper:
             return None
         return clip(_MOST_TURN_RAD / ca.SX(rate_rad_s), self.longest_s / _MOST_TURN_REFINEMENT, None)
 
-    def _corners_s(self, state: PlantState, forcing: Forcing) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
-        """A substep goes just past a corner. The nudge grows while corners keep coming, so the step always ends."""
-        switches, dt_s = self.plant.switches(state, forcing), self.plant.dt_s
+    def _corner_s(self, state: PlantState, forcing: Forcing) -> list[Expr]:
+        """Writes the search for the next corner, and returns the wait for it, if the plant has corners.
+
+        A substep goes just past a corner. That nudge grows while corners keep coming, so the step always ends.
+        """
+        program, first_nudge_s = self.program, _FIRST_NUDGE_STEPS * self.plant.dt_s
+        switches = self.plant.switches(state, forcing)
         if not switches:
-            return [], []
-        nudge_s = self.program.register(_FIRST_NUDGE_STEPS * dt_s)
-        self.program.assign([(nudge_s, _FIRST_NUDGE_STEPS * dt_s)])
-        waits_s = [select(all_of(gap > 0, speed > 0), gap / speed + nudge_s, math.inf) for gap, speed in switches]
-        is_close = any_of(*(wait_s < 1e-3 * self.longest_s + 2 * nudge_s for wait_s in waits_s))
-        return waits_s, [(nudge_s, select(is_close, 2 * nudge_s, _FIRST_NUDGE_STEPS * dt_s))]
+            return []
+        wait_s, nudge_s = program.register(), program.register(first_nudge_s, cold=True)
+        are_near = [all_of(gap > 0, gap < speed * self.longest_s) for gap, speed in switches]
+        waits_s = [
+            select(is_near, gap / speed, math.inf) for is_near, (gap, speed) in zip(are_near, switches, strict=True)
+        ]
+        nearest_s = reduce(ca.fmin, waits_s)
+        next_nudge_s = select(nearest_s < 1e-3 * self.longest_s + nudge_s, 2 * nudge_s, first_nudge_s)
+        program.assign([(wait_s, math.inf)])
+        with program.when(any_of(*are_near)):
+            program.assign(
+                [(wait_s, nearest_s + ca.fmin(nudge_s, next_nudge_s)), (nudge_s, ca.fmin(next_nudge_s, self.longest_s))]
+            )
+        return [wait_s]
 
     def _stepped(self, before: PlantState, forcing: Forcing, step_s: Expr) -> PlantState:
         if self.doubling is None:
             return self.plant.step(before, forcing, step_s)
-        later = forcing._replace(clock=forcing.clock.with_time(forcing.clock.time_s + step_s * 0.5))
-        return self.plant.step(self.plant.step(before, forcing, step_s * 0.5), later, step_s * 0.5)
+        return self.plant.step(
+            self.plant.step(before, forcing, step_s * 0.5), forcing.after(step_s * 0.5), step_s * 0.5
+        )
 
     def _reviewed(
         self, updates: list[tuple[Expr, Expr]], reviews: list[Review], trial_s: Expr, step_s: Expr

@@ -13,22 +13,23 @@ from actsim.modelling.tape import Floats, derive, require, value_of
 from actsim.signals import Signal
 
 MOST_SUBSTEPS = 100_000
-_TOLERANCE = 2e-5
-"""The relative error to aim at, a fifth of what is promised."""
-_BACKLASH_REFINEMENT = 8
+_TOLERANCE = 1e-5
+"""The relative error to aim at, a tenth of what is promised."""
+_BACKLASH_REFINEMENT = 16
 """Backlash remembers the output's turning points, which are only seen at the ends of substeps."""
 
 
 def _needed_per_s(slopes: Floats, dt_s: Floats, duration_s: Floats) -> Floats:
     """Runge-Kutta's relative error in a mode λ is (λh)⁴/120 for each radian that the mode lives.
 
-    It is taken at the row where it is largest. A mode that has died by the next row only has to be stable.
+    It is taken at the row where it is largest. A mode that has died by the next row still gets λh ≤ 0.5,
+    since a limit may cut into it.
     """
     poles = linalg.eigenvalues(slopes)
     size, decay = np.abs(poles), -poles.real
     life_s = np.clip(np.where(decay > 0, 1, 20) / np.abs(decay), dt_s[:, 0], np.maximum(duration_s, dt_s)[:, 0])
     life_rad = np.minimum(size * life_s * np.exp(-np.maximum(decay, 0) * life_s), 1e4)
-    needed: Floats = (size * np.maximum(np.sqrt(np.sqrt(life_rad / (120 * _TOLERANCE))), 1)).max(axis=1)
+    needed: Floats = (size * np.maximum(np.sqrt(np.sqrt(life_rad / (120 * _TOLERANCE))), 2)).max(axis=1)
     return needed
 
 

@@ -13,7 +13,7 @@ from actsim.modelling.symbols import Expr
 from actsim.modelling.tape import Tape, at, value_of, warn
 from actsim.scenario import Scenario
 
-_UNKNOWN_TO_A_CONTROLLER = {"faults": (), "backlash": 0.0, "bias": 0.0}
+UNKNOWN_TO_A_CONTROLLER = {"faults": (), "backlash": 0.0, "bias": 0.0}
 
 
 class Traced:
@@ -34,6 +34,7 @@ class Traced:
                 self.plant, scenario.duration_s(), scenario.disturbances.values()
             )
             self._warn_of_unfelt_loads()
+            self._warn_of_no_picture()
             self.known = scenario if model is None or not scenario.requested() else self._lift_model(scenario_of(model))
             self.law = self._design()
 
@@ -59,7 +60,7 @@ class Traced:
     def model_plant(self) -> Plant:
         """The plant as the controller believes it to be."""
         actuators = {
-            name: each.model_copy(update=_UNKNOWN_TO_A_CONTROLLER) for name, each in self.known.actuators.items()
+            name: each.model_copy(update=UNKNOWN_TO_A_CONTROLLER) for name, each in self.known.actuators.items()
         }
         return Plant(self.known.body, actuators, self.scenario.initial, self.dt_s)
 
@@ -97,11 +98,18 @@ class Traced:
                 self.plan,
             )
             law = scenario.controller.design(model)
-        for name in scenario.requested():
+        for name in scenario.requested() if law.uses_drive_laws else ():
             with at("actuators", name):
                 actuator = plant.actuators[name]
                 actuator.check_drive_law(self.dt_s, 0.0 if law.predicts else actuator.command_delay_s)
         return law
+
+    def _warn_of_no_picture(self) -> None:
+        if self.scenario.simulation.animation:
+            from actsim.animation.scenes import NO_PICTURE, has_picture
+
+            if not has_picture(self.scenario):
+                warn(("simulation", "animation"), NO_PICTURE)
 
     def _warn_of_unfelt_loads(self) -> None:
         vehicle = self.scenario.vehicle

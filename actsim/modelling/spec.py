@@ -44,7 +44,7 @@ class Quantity:
 
     def read(self, value: object, units: dict[str, str | None]) -> float:
         if isinstance(value, str):
-            number = parse_quantity(value, self._unit_in(units), self.frequency)
+            number = parse_quantity(value, self.unit_in(units), self.frequency)
         elif isinstance(value, int | float) and not isinstance(value, bool):
             number = math.inf if abs(value) > 1.79e308 else float(value)
         else:
@@ -59,7 +59,7 @@ class Quantity:
         bounds = (("above", self.above), ("at least", self.at_least), ("at most", self.at_most))
         return " and ".join(f"{word} {bound:.16g}" for word, bound in bounds if math.isfinite(bound))
 
-    def _unit_in(self, units: dict[str, str | None]) -> str | None:
+    def unit_in(self, units: dict[str, str | None]) -> str | None:
         unit = self.unit
         if unit and "{" in unit:
             role = unit[1 : unit.index("}")]

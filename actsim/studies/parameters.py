@@ -166,4 +166,4 @@ def _unit(scenario: Scenario, leaf: Leaf) -> str | None:
         roles["value"] = figures(scenario)[name].unit
     elif section in ("reference", "sensors", "initial"):
         roles["value"] = scenario.signal_units()[name]
-    return roles["value"] if section == "initial" else leaf.quantity._unit_in(roles)
+    return roles["value"] if section == "initial" else leaf.quantity.unit_in(roles)
