@@ -77,17 +77,17 @@ def _fields(spec: type[Spec]) -> dict[str, Any]:
     return {field.alias or name: field for name, field in spec.model_fields.items()}
 
 
-def _spec_within(annotation: Any) -> type[Spec] | None:
+def spec_within(annotation: Any) -> type[Spec] | None:
     if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, Spec):
         return annotation
-    return next(filter(None, map(_spec_within, get_args(annotation))), None)
+    return next(filter(None, map(spec_within, get_args(annotation))), None)
 
 
 def _owner(spec: type[Spec], place: KeyPath) -> type[Spec]:
     """The model whose key the last step of the place is."""
     for step in place[:-1]:
         if field := _fields(spec).get(str(step)):
-            spec = _spec_within(field.annotation) or spec
+            spec = spec_within(field.annotation) or spec
     return spec
 
 
