@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from actsim.controllers.base import Controller
 from actsim.scenario import Scenario
 from actsim.signals import Signal, Step
 from actsim.vehicles.base import UnitsByName
@@ -10,6 +11,7 @@ SIGNAL_FIGURES = ("min", "max", "final", "peak", "rms")
 STEP_FIGURES = ("t63_s", "t95_s", "rise_s", "settling_s", "overshoot")
 _TIMING_FIGURES = ("lag_s", "first_clip_s", "longest_clip_s", "longest_clip_from_s")
 MEASURED_RUNTIME = ("simulate_s", "compile_s", "real_time_factor")
+PLANNING_TIME = "plan_s"
 RESERVED_NAMES = ("reference", "disturbance", "sensor")
 """These begin the names of columns, so no actuator may have them."""
 
@@ -39,7 +41,7 @@ def column_units(scenario: Scenario) -> UnitsByName:
         own |= {"demand": command, "command": command}
         own |= {"normalized": "1"} if actuator.has_command_range() else {}
         own |= {"pwm": "us"} if actuator.pwm else {}
-        own |= {"measured": output, "rate": _per_second(output), **actuator.extra_units()}
+        own |= {"measured": output, "rate": _per_second(output), "clipped": "1", **actuator.extra_units()}
         units |= {f"{name}.{suffix}": unit for suffix, unit in own.items()}
     signals = scenario.signal_units()
     units |= {f"reference.{name}": signals[name] for name in scenario.reference}
@@ -61,6 +63,15 @@ def step_of(scenario: Scenario, section: str, name: str) -> Step | None:
     return signal if isinstance(signal, Step) else None
 
 
+def _controller_figures(scenario: Scenario, controller: Controller) -> list[Figure]:
+    """`{command}` is the first actuator's. The planner's time goes under `runtime`, with all that varies by run."""
+    command = next((actuator.units.command for actuator in scenario.actuators.values()), None)
+    return [
+        Figure(("runtime" if name == PLANNING_TIME else "controller", name), command if unit == "{command}" else unit)
+        for name, unit in controller.report_units(scenario.body).items()
+    ]
+
+
 def figures(scenario: Scenario) -> dict[str, Figure]:
     """By dotted path."""
     step_units = {each: "1" if each == "overshoot" else "s" for each in STEP_FIGURES}
@@ -76,7 +87,6 @@ def figures(scenario: Scenario) -> dict[str, Figure]:
         found += [Figure(("tracking", name, each), unit) for each, unit in tracking.items()]
     found += [Figure(("events", name), "s") for name in scenario.body.event_names]
     if scenario.controller:
-        report = scenario.controller.report_units(scenario.body)
-        found += [Figure(("controller", name), unit) for name, unit in report.items()]
+        found += _controller_figures(scenario, scenario.controller)
     found += [Figure(("runtime", name), "s" if name.endswith("_s") else "1") for name in ("steps", *MEASURED_RUNTIME)]
     return {".".join(figure.keys): figure for figure in found}

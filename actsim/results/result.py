@@ -21,6 +21,10 @@ from actsim.results.csv_text import header_line, number_lines
 from actsim.results.summary import look_up, summarise
 
 _PLANNING_SHARE = 0.95
+_FIXED_WARNING = (
+    "the controller is fixed at its design for the config without {}. "
+    "A saved config.yaml has these in it, so running that designs another controller."
+)
 
 
 class Result:
@@ -51,6 +55,12 @@ class Result:
         """An array for each column. A run keeps none, so the first use repeats it, with the same numbers."""
         return dict(zip(self.units, np.ascontiguousarray(self._runner.trajectories()[0].T), strict=True))
 
+    @property
+    def plan(self) -> dict[str, Floats] | None:
+        """The columns of `plan.csv`; None unless the controller has found a plan."""
+        plan = self._runner.traced.plan
+        return plan.public_columns() if plan and plan.columns else None
+
     def get(self, path: str) -> Any:
         """One value of the summary, by its dotted path."""
         return look_up(self.summary, path)
@@ -62,6 +72,9 @@ class Result:
             folder.CONFIG_FILE: lambda file: file.write_text(self.config.to_yaml(), "utf-8"),
             folder.SUMMARY_FILE: lambda file: file.write_text(json.dumps(self.summary, indent=2) + "\n", "utf-8"),
         }
+        if plan := self.plan:
+            lines = header_line(plan).encode() + number_lines(np.column_stack(list(plan.values())))
+            writers["plan.csv"] = lambda file: file.write_bytes(lines)
         folder.write_folder(Path(directory), writers | self._animation_writer(), force)
 
     def _animation_writer(self) -> dict[str, Callable[[Path], object]]:
@@ -121,7 +134,10 @@ def run(
     traced = prepare(load(model or config, overrides), model, _part(progress, 0.0, _PLANNING_SHARE))
     runner = _runner(traced)
     outcome = runner.run(progress=_part(progress, _PLANNING_SHARE if traced.plan else 0.0, 1.0))
-    return Result(runner, summarise(runner, outcome))
+    summary = summarise(runner, outcome)
+    if model and overrides and traced.scenario.requested():
+        summary["warnings"].append(_FIXED_WARNING.format(", ".join(overrides)))
+    return Result(runner, summary)
 
 
 def validate(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> list[str]:

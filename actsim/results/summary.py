@@ -53,7 +53,8 @@ def summarise(runner: Runner, outcome: Outcome) -> dict[str, Any]:
             section = section.setdefault(key, {})
         section[figure.keys[-1]] = or_null(outcome.figures[path][0])
     summary["runtime"]["steps"] = int(summary["runtime"]["steps"])
-    summary["explanation"] = explain(summary)
+    has_no_plan = outcome.status[0] == Status.planning_failed
+    summary["explanation"] = f"no plan: {runner.traced.plan.failure}" if has_no_plan else explain(summary)
     return summary
 
 
