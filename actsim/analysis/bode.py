@@ -16,6 +16,7 @@ from actsim.config.loader import ConfigSource, load
 from actsim.modelling.spec import Quantity
 from actsim.modelling.tape import Floats
 
+_FINEST = 4096, 2e-4
 _FINE = 512, 2e-4
 _ROUGH = 48, 1e-2
 """Steps in a period, and the tolerance to which a run settles."""
@@ -63,11 +64,24 @@ def _corners_rad_s(bench: Bench, amplitude: float) -> list[float]:
     return [*np.abs(bench.poles).tolist(), *(1 / each for each in times_s if each > 0)]
 
 
+def _has_corners(bench: Bench) -> bool:
+    """Corners fall on whole steps, so only a finer step makes their error smaller."""
+    spec = bench.spec
+    return math.isfinite(bench.rate_limit) or bool(spec.resolution or spec.pwm or spec.minimum_on)
+
+
+def _nyquist_rad_s(bench: Bench) -> float:
+    return math.pi / bench.update_period_s if bench.update_period_s else math.inf
+
+
 def _default_frequencies(bench: Bench, amplitudes: Floats) -> Floats:
+    """Six a decade, around the first corner at each amplitude and that of the delay."""
     slowest = [min(corners) for each in amplitudes if (corners := _corners_rad_s(bench, each))]
     slowest = slowest or [1 / bench.delay_s if bench.delay_s else 10.0]
-    first, last = round(6 * math.log10(min(slowest) / 15)), round(6 * math.log10(max(slowest) * 6))
-    return np.array([float(f"{10 ** (index / 6):.2g}") for index in range(first, last + 1)])
+    low = min(*slowest, 1 / bench.delay_s if bench.delay_s else math.inf) / 15
+    high = min(max(slowest) * 6, 0.8 * _nyquist_rad_s(bench))
+    indices = range(round(6 * math.log10(low)), round(6 * math.log10(high)) + 1)
+    return np.array([float(f"{10 ** (index / 6):.2g}") for index in indices])
 
 
 class _Ladder:
@@ -75,26 +89,23 @@ class _Ladder:
 
     def __init__(self, harmonics: Harmonics, amplitude: float, asked_rad_s: Floats) -> None:
         self.harmonics, self.amplitude = harmonics, amplitude
-        corners = _corners_rad_s(harmonics.bench, amplitude) or [asked_rad_s.min()]
-        low, high = (
-            min(min(corners) / 100, asked_rad_s.min()),
-            max(min(max(corners), 1e3 * min(corners)) * 10, asked_rad_s.max()),
-        )
-        rungs = np.geomspace(low, high, int(_RUNGS_A_DECADE * math.log10(high / low)) + 2)
-        self.frequencies = np.union1d(rungs, [each for each in corners if each < high])
+        self.frequencies = self._rungs(asked_rad_s)
         self.ratios = harmonics(amplitude, self.frequencies, *_ROUGH)[0]
         for _ in range(5):
-            turns = np.abs(
-                np.angle(
-                    self._unheld(self.ratios, self.frequencies)[1:]
-                    * self._unheld(self.ratios, self.frequencies)[:-1].conj()
-                )
-            )
-            if not len(after := np.flatnonzero(turns > 1) + 1):
+            unheld = self._unheld(self.ratios, self.frequencies)
+            if not len(after := np.flatnonzero(np.abs(np.angle(unheld[1:] * unheld[:-1].conj())) > 1) + 1):
                 break
             middles = np.sqrt(self.frequencies[after - 1] * self.frequencies[after])
             self.frequencies = np.insert(self.frequencies, after, middles)
             self.ratios = np.insert(self.ratios, after, harmonics(amplitude, middles, *_ROUGH)[0])
+
+    def _rungs(self, asked_rad_s: Floats) -> Floats:
+        bench = self.harmonics.bench
+        corners = _corners_rad_s(bench, self.amplitude) or [asked_rad_s.min()]
+        low = min(min(corners) / 100, asked_rad_s.min())
+        high = max(min(10 * max(corners), 1e4 * min(corners), 0.97 * _nyquist_rad_s(bench)), asked_rad_s.max())
+        rungs = np.geomspace(low, high, int(_RUNGS_A_DECADE * math.log10(high / low)) + 2)
+        return np.union1d(rungs, [each for each in corners if each < high])
 
     def _unheld(self, ratios: Complexes, frequencies: Floats) -> Complexes:
         """Without the update period's mean delay, whose phase is known."""
@@ -150,7 +161,7 @@ def bode(
         else read_numbers("--frequencies", frequencies, frequency)
     )
     harmonics = Harmonics(bench)
-    ratios, is_settled = harmonics(sizes[:, None], speeds, *_FINE)
+    ratios, is_settled = harmonics(sizes[:, None], speeds, *(_FINEST if _has_corners(bench) else _FINE))
     ladders = [_Ladder(harmonics, size, speeds) for size in sizes.tolist()]
     gain = np.abs(ratios)
     phase_deg = np.degrees([ladder.phase_rad(row, speeds) for ladder, row in zip(ladders, ratios, strict=True)])

@@ -11,7 +11,10 @@ from actsim.errors import InputError
 from actsim.modelling.tape import Floats
 
 _FIRST_PERIODS = 6
-_MOST_ROWS = 4_000_000
+_MOST_ROWS = 8_000_000
+_MOST_PERIODS_TO_SETTLE, _MOST_ROWS_TO_SETTLE = 1500, 4_000_000
+_STEPS_UNDER_UPDATES, _TOLERANCE_UNDER_UPDATES = 96, 3e-3
+"""An actuator with an update period does not see the steps, and its response beats with that period for ever."""
 _ROUNDING = 1e-11
 
 
@@ -37,7 +40,8 @@ class Harmonics:
         shape, amplitudes, frequencies = amplitudes.shape, amplitudes.ravel(), frequencies.ravel()
         dt_s, update_s = math.tau / frequencies / steps, self.bench.update_period_s
         if update_s:
-            dt_s = update_s / np.ceil(update_s / dt_s)
+            dt_s = update_s / np.ceil(update_s * frequencies * min(steps, _STEPS_UNDER_UPDATES) / math.tau)
+            tolerance = max(tolerance, _TOLERANCE_UNDER_UPDATES)
         ratios, is_settled = self._settled(
             np.tile(amplitudes, 2), np.tile(frequencies, 2), np.concatenate([dt_s, dt_s / 2]), tolerance
         )
@@ -51,7 +55,7 @@ class Harmonics:
     ) -> tuple[Complexes, NDArray[np.bool_]]:
         period_s = math.tau / frequencies
         duration_s = _FIRST_PERIODS * period_s * np.maximum(np.ceil(2 * self.bench.update_period_s / period_s), 1)
-        if (duration_s / dt_s).max() > 2 * _MOST_ROWS:
+        if (duration_s / dt_s).max() > _MOST_ROWS:
             raise InputError(
                 f"{frequencies[(duration_s / dt_s).argmax()]:.3g} rad/s is too far from the update rate of "
                 f"{self.bench.name} to simulate. Ask for a frequency nearer to it, or set update_period_s to 0."
@@ -69,7 +73,8 @@ class Harmonics:
                     abs(later - earlier) <= tolerance * abs(later),
                 )
             duration_s[left] *= 3
-            left = np.flatnonzero(~is_settled & np.isfinite(ratios) & (duration_s / dt_s <= _MOST_ROWS / 2))
+            can_go_on = (duration_s <= _MOST_PERIODS_TO_SETTLE * period_s) & (duration_s <= _MOST_ROWS_TO_SETTLE * dt_s)
+            left = np.flatnonzero(~is_settled & np.isfinite(ratios) & can_go_on)
         return ratios, is_settled
 
 

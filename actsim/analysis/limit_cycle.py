@@ -19,7 +19,7 @@ from actsim.modelling.tape import Floats
 
 _SMALL_EFFECTS = ("pwm", "resolution", "deadband", "error_deadband", "minimum_on", "backlash", "update_period_s")
 """The update period is in L already, and the rest vanish beside a large oscillation."""
-_STEPS, _TOLERANCE = 48, 3e-3
+_STEPS, _TOLERANCE = 192, 3e-3
 _MOST_LAG_RAD, _MOST_LEAD_RAD = math.radians(120), math.radians(100)
 _LARGEST_LOOP_GAIN = 300
 _SEARCHED_FREQUENCIES = 40

@@ -1,4 +1,4 @@
-"""The gain of a broken loop, and the margins that it shows."""
+"""The gain of a broken loop, and where it crosses the unit circle and the negative real axis."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from actsim.modelling.tape import Floats
 
 _SMALLEST_FACTOR, _LARGEST_FACTOR = 1e-6, 1e9
 """Beyond these, a crossing cannot be told from a pole or zero on the unit circle."""
-_MOST_CANDIDATES = 6
+_NEAREST = 4
 
 
 class Edge(NamedTuple):
@@ -27,10 +27,6 @@ class Crossover(NamedTuple):
     frequency_rad_s: float
     lag_rad: float
     """How much more lag takes the loop's gain to −1; from 0 to 2π."""
-
-
-def is_stable(network: Network) -> bool:
-    return Spectrum(network).unstable_modes(neutral_growth(network.dt_s)) <= 0
 
 
 @dataclass(frozen=True)
@@ -67,59 +63,27 @@ class LoopGain:
         return list(map(Crossover, frequencies.tolist(), (np.angle(-values) % math.tau).tolist()))
 
     def edges(self) -> list[Edge]:
-        """The nearest few on each side of 1, by rising factor."""
+        """The nearest few on each side of 1, and the smallest, by rising factor."""
         phases = np.angle(-self.values)
         places = np.flatnonzero(np.diff(phases > 0) & (np.abs(np.diff(phases)) < 2))
         sizes = np.abs(self.values[places])
         order = np.argsort(sizes)
         first_above = int(np.searchsorted(sizes[order], 1.0))
-        nearest = places[order[max(first_above - 2 * _MOST_CANDIDATES, 0) : first_above + _MOST_CANDIDATES]]
+        nearest = places[np.union1d(order[max(first_above - 2 * _NEAREST, 0) : first_above + _NEAREST], order[-1:])]
         points = [*zip(*self._roots(lambda gains: np.angle(-gains), nearest), strict=True), *self._ends()]
-        found = [
-            Edge(1 / abs(value), float(where))
+        return sorted(
+            Edge(float(1 / abs(value)), float(where))
             for where, value in points
-            if abs(np.angle(-value)) < 1e-2 < abs(value) * 1e12
-        ]
-        return sorted(each for each in found if _SMALLEST_FACTOR < each.factor < _LARGEST_FACTOR)
+            if abs(np.angle(-value)) < 1e-2 and 1 / _LARGEST_FACTOR < abs(value) < 1 / _SMALLEST_FACTOR
+        )
 
     def _ends(self) -> list[tuple[float, complex]]:
         """L is real at zero and at the Nyquist frequency. Zero counts only if L is finite there."""
         growth = neutral_growth(self.spectrum.network.dt_s)
         near, farther = self.spectrum.loop_gains([self.name], np.array([growth, 2 * growth], np.complex128))[:, 0]
-        steady = [(0.0, 2 * near - farther)] if abs(farther - near) < 0.1 * abs(near) else []
+        is_finite = np.isfinite([near, farther]).all() and abs(farther - near) < 0.1 * abs(near)
+        steady = [(0.0, 2 * near - farther)] if is_finite else []
         return [*steady, (self.frequency_rad_s[-1], self.values[-1])]
-
-    def exact(self, edge: Edge) -> Edge:
-        """Under a hold elsewhere in the loop, L leaves the gain of the aliases as it is. This changes theirs too."""
-        spectrum = self.spectrum
-        if spectrum.break_of(self.name)[1] == spectrum.period_rows or not edge.frequency_rad_s:
-            return edge
-        last, last_miss, factor = 1.0, edge.factor - 1, edge.factor
-        for _ in range(8):
-            scaled = Spectrum(spectrum.network.scaled(("sent", self.name), factor))
-            near = self.angles[np.abs(np.log(self.frequency_rad_s / edge.frequency_rad_s)) < 0.5]
-            gain = LoopGain(scaled, self.name, near, scaled.loop_gains([self.name], 1j * near)[:, 0])
-            found = [each for each in gain.edges() if each.frequency_rad_s]
-            if not found:
-                break
-            nearest = min(found, key=lambda each: abs(each.frequency_rad_s - edge.frequency_rad_s))
-            miss = factor * (nearest.factor - 1)
-            if abs(miss) < 1e-4 * factor:
-                return Edge(factor + miss, nearest.frequency_rad_s)
-            last, last_miss, factor = factor, miss, factor - miss * (factor - last) / (miss - last_miss)
-            if not factor > 0:
-                break
-        return edge
-
-    def stabilising_edge(self) -> Edge | None:
-        """For an unstable loop: the nearest factor beyond which it is stable."""
-        edges = self.edges()
-        for edge in sorted(edges, key=lambda each: abs(math.log(each.factor)))[:_MOST_CANDIDATES]:
-            edge = self.exact(edge)
-            beyond = edge.factor * (1.002 if edge.factor > 1 else 0.998)
-            if is_stable(self.spectrum.network.scaled(("sent", self.name), beyond)):
-                return edge
-        return None
 
 
 def loop_gains(network: Network, names: Sequence[str]) -> list[LoopGain]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from actsim.analysis.arguments import read_time_s
 from actsim.analysis.caveats import left_out, warnings_of
+from actsim.analysis.gain_margins import stabilising_edge, stable_range
 from actsim.analysis.limit_cycle import cycles_of
 from actsim.analysis.linearization import NO_DERIVATIVE
-from actsim.analysis.loop_gain import Edge, LoopGain, is_stable, loop_gains
+from actsim.analysis.loop_gain import LoopGain, loop_gains
 from actsim.analysis.network import Network
 from actsim.analysis.small_signal import SmallSignal
-from actsim.analysis.spectrum import Complexes, Spectrum, common_period_rows, neutral_growth
+from actsim.analysis.spectrum import Complexes, Spectrum, common_period_rows, is_stable, neutral_growth
 from actsim.config.config import scenario_of
 from actsim.config.loader import ConfigSource, load
 from actsim.errors import InputError
@@ -85,35 +86,22 @@ def margins(
 
 
 def _figures(loop: SmallSignal, name: str, gain: LoopGain | None, unstable: list[Network]) -> dict[str, Any]:
+    """An unstable loop gets no figure that could be taken for a good one."""
     figures: dict[str, Any] = {"stable": not unstable, **dict.fromkeys(_FIGURES)}
     figures["command_unit"] = loop.traced.plant.actuators[name].units.command
-    if unstable:
-        figures["delay_margin_s"] = 0.0
-    if gain is None:
+    figures["delay_margin_s"] = 0.0 if unstable else None
+    if gain is None or any(("sent", name) not in part.keys for part in unstable):
         return figures
-    is_to_blame = [("sent", name) in part.keys for part in unstable]
     if crossovers := gain.crossovers():
-        worst = min(crossovers, key=lambda each: abs(math.remainder(each.lag_rad, math.tau)))
-        margin_deg = math.degrees(abs(math.remainder(worst.lag_rad, math.tau)))
-        figures["crossover_rad_s"] = worst.frequency_rad_s
+        margin_rad, figures["crossover_rad_s"] = min(
+            (abs(math.remainder(each.lag_rad, math.tau)), each.frequency_rad_s) for each in crossovers
+        )
+        figures["phase_margin_deg"] = math.degrees(-margin_rad if unstable else margin_rad)
         if not unstable:
-            figures["phase_margin_deg"] = margin_deg
             figures["delay_margin_s"] = min(each.lag_rad / each.frequency_rad_s for each in crossovers)
-        elif any(is_to_blame):
-            figures["phase_margin_deg"] = -margin_deg
-    if not unstable:
-        edges = gain.edges()
-        figures |= _gain_margin("up", next((gain.exact(each) for each in edges if each.factor > 1), None))
-        figures |= _gain_margin("down", next((gain.exact(each) for each in edges[::-1] if each.factor <= 1), None))
-    elif all(is_to_blame) and (edge := gain.stabilising_edge()):
-        figures |= _gain_margin("up" if edge.factor < 1 else "down", edge)
+    for side, edge in (stabilising_edge(gain) if unstable else stable_range(gain)).items():
+        figures[f"gain_margin_{side}"], figures[f"gain_margin_{side}_rad_s"] = edge
     return figures | cycles_of(loop, gain)
-
-
-def _gain_margin(side: str, edge: Edge | None) -> dict[str, float]:
-    return (
-        {f"gain_margin_{side}": float(edge.factor), f"gain_margin_{side}_rad_s": edge.frequency_rad_s} if edge else {}
-    )
 
 
 def _is_open(part: Network) -> bool:

@@ -53,27 +53,18 @@ def at_rest(point: Point, plant: Plant, name: str, output: float) -> tuple[State
 
 
 def along_run(traced: Traced, time_s: float) -> OperatingPoint:
-    """Simulates up to the row nearest to that time."""
-    loop, dt_s = Loop(traced), value_of(traced.dt_s)
-    row, keys = round(time_s / dt_s), keys_of(loop.state)
-    commands = {name: drive.command for name, drive in loop.now.drives.items()}
-    wanted = [*entries(vector_of(loop.state, keys)), *commands.values(), *loop.memory.values()]
-    wanted.append(select(loop.is_valid, loop.program.row, loop.program.row - 1))
-    kept = [loop.program.register(cold=True) for _ in wanted]
-    loop.emit(lambda: loop.program.assign(zip(kept, wanted, strict=True)))
-    traced.tape.raise_problems()
-    kernel = Kernel(loop.program, traced.tape.symbols)
-    batch = Batch(kernel, traced.tape.present_values(), int(value_of(loop.timeline.longest_delay_rows)))
-    batch.start()
-    done = stop = 0
-    while done == stop <= row:
-        stop = min(done + _ROWS_AT_ONCE, row + 1)
-        done = batch.stepper()(done, stop)
-    *values, last_row = batch.read(kept)[0].tolist()
-    if last_row < row:
-        raise InputError(
-            f"--at: the run ends at {max(last_row, 0) * dt_s:.6g} s, before {time_s:g} s. Give an earlier time."
+    """At the row nearest to that time."""
+    with traced.tracing():
+        loop, dt_s = Loop(traced), value_of(traced.dt_s)
+        row, keys = round(time_s / dt_s), keys_of(loop.state)
+        commands = {name: drive.command for name, drive in loop.now.drives.items()}
+        wanted = [*entries(vector_of(loop.state, keys)), *commands.values(), *loop.memory.values()]
+        *values, last_row = _values_at(
+            loop, row, [*wanted, select(loop.is_valid, loop.program.row, loop.program.row - 1)]
         )
+    if last_row < row:
+        end_s = max(last_row, 0) * dt_s
+        raise InputError(f"--at: the run ends at {end_s:.6g} s, before {time_s:g} s. Give an earlier time.")
     rest = iter(values[len(keys) :])
     return OperatingPoint(
         with_values(loop.state, keys, values[: len(keys)]),
@@ -81,3 +72,17 @@ def along_run(traced: Traced, time_s: float) -> OperatingPoint:
         float(f"{row * dt_s:.12g}"),
         {name: next(rest) for name in loop.memory},
     )
+
+
+def _values_at(loop: Loop, row: int, wanted: list[Expr]) -> list[float]:
+    """On that row, or on the last one if the run ends sooner."""
+    tape, kept = loop.traced.tape, [loop.program.register(cold=True) for _ in wanted]
+    loop.emit(lambda: loop.program.assign(zip(kept, wanted, strict=True)))
+    delay_rows = int(value_of(loop.timeline.longest_delay_rows))
+    batch = Batch(Kernel(loop.program, tape.symbols), tape.present_values(), delay_rows)
+    batch.start()
+    done = stop = 0
+    while done == stop <= row:
+        stop = min(done + _ROWS_AT_ONCE, row + 1)
+        done = batch.stepper()(done, stop)
+    return list(map(float, batch.read(kept)[0]))

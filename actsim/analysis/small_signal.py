@@ -36,8 +36,9 @@ class SmallSignal:
 
     def __init__(self, traced: Traced, at_s: float | None) -> None:
         self.traced, self.point = traced, (point := Point(traced.tape))
+        reached = None if at_s is None else along_run(traced, at_s)
         with traced.tracing():
-            self.operating = at_trim(traced, point) if at_s is None else along_run(traced, at_s)
+            self.operating = reached or at_trim(traced, point)
             self.network = Network(point.number(traced.dt_s))
             self.clock = Clock.at(self.operating.time_s or 0.0, traced.dt_s)
             self._timeline = Timeline(point.program, traced.dt_s, 0.0)

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from actsim.analysis.network import Key, Network
+from actsim.analysis.network import Network
 from actsim.modelling.tape import Floats
 
 Complexes = NDArray[np.complex128]
@@ -156,15 +156,18 @@ class Spectrum:
     @property
     def even_spacing(self) -> float:
         """The longest way round a loop passes one actuator's delay and one sensor's."""
-        kinds: list[Key] = self.network.keys
         history = self.network.history_rows()
-        sensed = history[[kind == "sample" for kind, _ in kinds]].max(initial=0)
+        sensed = history[[kind == "sample" for kind, _ in self.network.keys]].max(initial=0)
         return 0.7 / float(history.max(initial=0) + sensed + self.period_rows + 2)
 
     @property
     def resolved_angle(self) -> float:
         """Beyond this, the grid does not follow every turn of the delays' phase."""
         return self.even_spacing * _MOST_EVEN_POINTS
+
+
+def is_stable(network: Network) -> bool:
+    return Spectrum(network).unstable_modes(neutral_growth(network.dt_s)) <= 0
 
 
 def log_steps(logs: Complexes) -> Complexes:

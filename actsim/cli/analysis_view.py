@@ -104,7 +104,7 @@ def _findings(loop: Summary) -> Iterator[str]:
         check = f"confirms it ({oscillation(cycle, 'simulated_')})" if cycle["confirmed"] else "did not confirm it"
         yield f"the rate limit permits a lasting oscillation of the demand, {oscillation(cycle)}. Simulation {check}."
     if cycle := loop["threshold_cycle"]:
-        yield f"a swing of the demand beyond about {oscillation(cycle)} is predicted to grow."
+        yield f"a swing of the demand beyond about {oscillation(cycle)} would grow (an estimate, not simulated)."
 
 
 def _by_key(paths: list[str]) -> str:

@@ -7,12 +7,11 @@ import numpy as np
 
 from actsim.analysis.bode import FrequencyResponses
 from actsim.plots.canvas import colour, label, new_figure, plain
+from actsim.plots.step import MOST_NAMED, nested_line
 from actsim.results.explanation import quantity
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_NAMED = 8
 
 
 def draw(result: FrequencyResponses) -> "Figure":
@@ -25,8 +24,8 @@ def draw(result: FrequencyResponses) -> "Figure":
         name, bandwidth = quantity(each["amplitude"], summary["command_unit"]), each["bandwidth_rad_s"]
         name += f"\nbandwidth {quantity(bandwidth, 'rad/s', 3)}" if bandwidth else ""
         gain_db = [20 * math.log10(gain) if gain > 0 else math.nan for gain in result.gain[index, order]]
-        style = {"color": colour(index), "marker": "o", "markersize": 3}
-        gain_axes.plot(frequencies, gain_db, label=plain(name) if index < _MOST_NAMED else None, **style)
+        style = nested_line(index, len(result.amplitudes)) | {"marker": "o", "markersize": 3.5}
+        gain_axes.plot(frequencies, gain_db, label=plain(name) if index < MOST_NAMED else None, **style)
         phase_axes.plot(frequencies, result.phase_deg[index, order], **style)
         if bandwidth and frequencies[0] <= bandwidth <= frequencies[-1]:
             gain_axes.axvline(bandwidth, color=colour(index), linewidth=0.8, linestyle=":")

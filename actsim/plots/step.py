@@ -1,6 +1,6 @@
 """An actuator's step responses: as they are, and each scaled to its own size."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,12 @@ from actsim.results.explanation import quantity
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_NAMED = 8
+MOST_NAMED = 8
+
+
+def nested_line(index: int, count: int) -> dict[str, Any]:
+    """Small amplitudes often give the very same curve. Each is thinner than the last, so that all of them show."""
+    return {"color": colour(index), "linewidth": 1.3 + min(1.4, 4 / count) * (count - 1 - index)}
 
 
 def draw(result: StepResponses) -> "Figure":
@@ -23,9 +28,10 @@ def draw(result: StepResponses) -> "Figure":
         name = quantity(figures["size"], summary["command_unit"]) + (
             ", rate limited" if figures["rate_limited"] else ""
         )
-        actual.plot(time_s, output, color=colour(index), label=plain(name) if index < _MOST_NAMED else None)
+        style = nested_line(index, len(result.sizes))
+        actual.plot(time_s, output, **style, label=plain(name) if index < MOST_NAMED else None)
         if figures["t63_s"] is not None:
-            scaled.plot(time_s, 100 * (output - start) / (figures["final"] - start), color=colour(index))
+            scaled.plot(time_s, 100 * (output - start) / (figures["final"] - start), **style)
     for level in (100 * (1 - np.exp(-1)), 95):
         scaled.axhline(level, color=GREY, linewidth=0.8, linestyle=":")
         scaled.text(1, level, f"{level:.0f}%", transform=scaled.get_yaxis_transform(), ha="right", va="top", color=GREY)
