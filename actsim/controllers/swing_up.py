@@ -29,7 +29,7 @@ class Plan:
     """A motion and the gains that hold the rig on it, on evenly spaced rows. The last row is upright rest."""
 
     columns: dict[str, Floats] = field(default_factory=dict)
-    """`time_s`, the vehicle's signals, the motor's states, the command or request that acts from then, and the force."""
+    """`time_s`, the rig's states, the command or request that acts from then, and the force."""
     gains: dict[str, Floats] = field(default_factory=dict)
     """How much less command, or force, each unit of a column's error asks for."""
     force_per_command: float = 1.0

@@ -28,7 +28,8 @@ def too_weak(controller: SwingUp, motor: Actuator, closest: Solution) -> str:
     name = name if controller.knows_actuator and name != "output" else "force"
     keys = ", ".join(key for key in _KEYS.get(name, ()) if getattr(motor, key, None) is not None)
     limit = f"the motor's {name} limit" + (f" ({keys})" if keys else "")
-    needs = f"to swing up in {controller.plan_duration_s:g} s, the best motion found needs {closest.share:.3g} times {limit}"
+    time = f"{controller.plan_duration_s:g} s"
+    needs = f"to swing up in {time}, the best motion found needs {closest.share:.3g} times {limit}"
     if np.abs(closest.motion.states[:, 0]).max() < _AT_THE_LIMIT * closest.room.rail_m:
         return f"{needs}. Raise that limit, or try a longer plan_duration_s."
     return (

@@ -142,7 +142,7 @@ class Collocation:
             for index, at_rest, way in self._sides
             for values in (limited[2], *[_simpson(*limited)] * has_mean[index])
         ]
-        cost = self._effort(force, *scaled, step_s) * step_s * dynamics.swing_rad_s * _EFFORT_WEIGHT
+        cost = self._effort(force, scaled[0], scaled[1], step_s) * step_s * dynamics.swing_rad_s * _EFFORT_WEIGHT
         constraints = column([defects, middle[0] / scales[0], *limits])
         ending = np.zeros(len(self._scales))
         ending[dynamics.motor_states] = _ENDING_WEIGHT

@@ -26,7 +26,7 @@ def seeded(seeds: Sequence[int], dynamics: Dynamics) -> list[Guess]:
 
 
 def further(dynamics: Dynamics) -> list[Guess]:
-    """Towards the uprights on either side of the start, in turn. In the last ones, the outer link goes the other way."""
+    """Towards the uprights on either side of the start, in turn. In the last, the outer link goes the other way."""
     below = np.floor(dynamics.start[dynamics.angles] / math.tau).astype(int)
     ways = [([index % 2] * dynamics.links, frequency) for index, frequency in enumerate(_FREQUENCIES)]
     if dynamics.links > 1:

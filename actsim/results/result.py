@@ -84,8 +84,9 @@ class Result:
         from actsim.animation.gif import write_gif
         from actsim.animation.scenes import has_picture
 
-        writers = {"simulation.gif": lambda file: write_gif(scenario, self.trajectory, file)}
-        return dict(writers) if has_picture(scenario) else {}
+        if not has_picture(scenario):
+            return {}
+        return {"simulation.gif": lambda file: write_gif(scenario, self.trajectory, file)}
 
     def _write_trajectory(self, file: Path, progress: Progress | None) -> None:
         def write(rows: Floats) -> None:
