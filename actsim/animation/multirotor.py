@@ -37,8 +37,9 @@ def views(vehicle: Multirotor, frames: Frames) -> list[View]:
         disc = ring(hub, radius * flat(arm), radius * flat(np.cross(thrust, arm)))
         line = path(hub, hub + 0.7 * thrusts[:, [number - 1]] * flat(thrust))
         arms.append(Shape(path((0, 0), hub), width_px=4))
-        rotors.append(Shape(disc, BODY, 2.5, is_clipped=frames.clipped.get(f"tilt_{number}")))
-        rotors.append(Shape(line, EFFORT, 4, is_clipped=frames.clipped[f"rotor_{number}"]))
+        is_clipped = frames.clipped[f"rotor_{number}"]
+        rotors.append(Shape(disc, BODY, 2.5, is_clipped=is_clipped | frames.clipped.get(f"tilt_{number}", False)))
+        rotors.append(Shape(line, EFFORT, 4, is_clipped=is_clipped))
     nose = Shape(path(*map(flat, ((0.42, 0, 0), (-0.14, 0.17, 0), (-0.14, -0.17, 0)))), TARGET, is_filled=True)
     place = ("north_m", "east_m", "down_m")
     targets = frames.targets(*place)

@@ -23,7 +23,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "actual": {"color": canvas.BLUE, "linewidth": 1.2, "zorder": 2.4},
     "sensed": {"color": "#9a9a9a", "linewidth": 0.9, "zorder": 2.1},
     "limit": {"color": canvas.BLACK, "linewidth": 0.9, "linestyle": (0, (5, 3)), "zorder": 2.0},
-    "required": {"color": canvas.GREEN, "linewidth": 1.3, "linestyle": (0, (1, 1.5)), "zorder": 2.3},
+    "required": {"color": canvas.GREEN, "linewidth": 1.3, "linestyle": (0, (1, 1.5)), "zorder": 2.5},
 }
 # The outline keeps a single clipped row visible.
 _SHADE: dict[str, Any] = {"facecolor": "#f8d9d3", "edgecolor": "#f8d9d3", "linewidth": 0.8, "zorder": 0.4}

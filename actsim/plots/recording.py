@@ -39,7 +39,15 @@ class Condenser:
         return dict(zip(self._names, np.concatenate(self._kept).T, strict=True))
 
 
+def with_plan(columns: dict[str, Floats], plan: dict[str, Floats] | None) -> dict[str, Floats]:
+    """Adds a swing-up's planned signals as `plan.NAME`, for as long as the plan lasts."""
+    if not plan or not len(plan["time_s"]):
+        return columns
+    planned = {name: np.interp(columns["time_s"], plan["time_s"], each, right=np.nan) for name, each in plan.items()}
+    return columns | {f"plan.{name}": each for name, each in planned.items()}
+
+
 def recording_of(result: Result) -> Recording:
     condenser = Condenser(list(result.units), result.summary["runtime"]["steps"] + 1)
     stream_rows(result, condenser.add)
-    return Recording(scenario_of(result.config), result.summary, condenser.columns())
+    return Recording(scenario_of(result.config), result.summary, with_plan(condenser.columns(), result.plan))

@@ -48,7 +48,9 @@ def _unit(recording: Recording, column: str) -> str | None:
 
 def _signal_panel(recording: Recording, name: str) -> Panel:
     vehicle = recording.scenario.vehicle
-    traces = [Trace(f"reference.{name}", "asked"), Trace(f"sensor.{name}", "sensed", True), Trace(name, "actual")]
+    traces = [Trace(f"reference.{name}", "asked")]
+    traces += [Trace(f"plan.{name}", "asked")] * (name in recording.scenario.body.signal_units())
+    traces += [Trace(f"sensor.{name}", "sensed", True), Trace(name, "actual")]
     present = [trace for trace in traces if trace.column in recording.columns]
     bounds = _required(recording, name)
     if isinstance(vehicle, CartPendulum) and name == "cart_position_m":

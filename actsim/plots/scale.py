@@ -48,10 +48,11 @@ def scale_for(
     """`levels` are the panel's horizontal lines, by what they are called."""
     done, wanted = _Range.of(*actual), _Range.of(*actual, *asked)
     # Only a limit explains why a signal stays far short of what was asked. Otherwise that gap is the news.
-    is_limited = any(done.is_near(level, spans=1) for level in levels["limit"])
+    sides = {level > done.low + done.span / 2 for level in levels["limit"] if done.is_near(level, spans=1)}
+    has_floor, has_ceiling = False in sides, True in sides
     shown = _Range(
-        done.low - done.span / 2 if is_limited and not done.is_near(wanted.low) else wanted.low,
-        done.high + done.span / 2 if is_limited and not done.is_near(wanted.high) else wanted.high,
+        done.low - done.span / 2 if has_floor and not done.is_near(wanted.low) else wanted.low,
+        done.high + done.span / 2 if has_ceiling and not done.is_near(wanted.high) else wanted.high,
     )
     far = {"asked": [end for end, kept in zip(wanted, shown, strict=True) if end != kept]}
     far |= {name: [level for level in each if not shown.is_near(level)] for name, each in levels.items()}

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,7 +15,7 @@ from actsim.config.loader import load
 from actsim.errors import InputError, Problem, dotted, shown
 from actsim.modelling.tape import Floats
 from actsim.outputs import column_units
-from actsim.plots.recording import Condenser, Recording
+from actsim.plots.recording import Condenser, Recording, with_plan
 from actsim.results.csv_text import inert
 from actsim.results.folder import CONFIG_FILE, SUMMARY_FILE, TRAJECTORY_FILE
 from actsim.results.summary import SUMMARY_VERSION
@@ -91,7 +92,8 @@ def read_run(folder: Path) -> tuple[Recording, Config]:
         _refuse(folder / CONFIG_FILE, f"its signals are not those of {SUMMARY_FILE}")
     columns = _read_trajectory(folder / TRAJECTORY_FILE, summary)
     _check_extremes(folder / TRAJECTORY_FILE, columns, summary)
-    return Recording(scenario, summary, columns), config
+    plan = _read_plan(folder / "plan.csv", list(scenario.body.signal_units()))
+    return Recording(scenario, summary, with_plan(columns, plan)), config
 
 
 def _refuse(file: Path, cause: str) -> NoReturn:
@@ -119,20 +121,31 @@ def _read_summary(file: Path) -> dict[str, Any]:
     return summary
 
 
-def _read_trajectory(file: Path, summary: dict[str, Any]) -> dict[str, Floats]:
-    names, expected_rows = ["time_s", *summary["signals"]], summary["runtime"]["steps"] + 1
-    condenser, row_count = Condenser(names, expected_rows), 0
+def _chunks(file: Path, names: list[str]) -> Iterator[Floats]:
     with file.open(encoding="utf-8-sig") as stream:
         try:
             places = {name: place for place, name in enumerate(next(csv.reader([stream.readline()]), []))}
             used = [places[inert(name)] for name in names]
             while lines := list(islice(filter(str.strip, stream), _CHUNK_VALUES // len(names) + 1)):
-                condenser.add(np.loadtxt(lines, delimiter=",", quotechar='"', usecols=used, ndmin=2))
-                row_count += len(lines)
+                yield np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=used, ndmin=2)
         except KeyError as error:
             _refuse(file, f"its first line names no column {error} between commas")
         except (ValueError, csv.Error):
             _refuse(file, "it holds something other than rows of numbers between commas, in UTF-8")
+
+
+def _read_plan(file: Path, signals: list[str]) -> dict[str, Floats] | None:
+    names = ["time_s", *signals]
+    chunks = list(_chunks(file, names)) if file.is_file() else []
+    return dict(zip(names, np.concatenate(chunks).T, strict=True)) if chunks else None
+
+
+def _read_trajectory(file: Path, summary: dict[str, Any]) -> dict[str, Floats]:
+    names, expected_rows = ["time_s", *summary["signals"]], summary["runtime"]["steps"] + 1
+    condenser, row_count = Condenser(names, expected_rows), 0
+    for rows in _chunks(file, names):
+        condenser.add(rows)
+        row_count += len(rows)
     # A run that diverges on its first row records none.
     if row_count != expected_rows and (row_count, expected_rows, summary["status"]) != (0, 1, "diverged"):
         _refuse(file, f"it has {row_count:,} rows, but the run had {expected_rows:,}")

@@ -11,6 +11,7 @@ from actsim.reports.page import Content, Html, mark, page, picture, remark, sect
 from actsim.results.explanation import percent, quantity
 from actsim.studies.cells import plain
 from actsim.studies.layout import FIXED
+from actsim.studies.population import SEED_PATH
 from actsim.studies.result import SweepResult
 from actsim.studies.stored import SweepFile, read_sweep
 from actsim.studies.wording import chance_text, controller_text
@@ -74,7 +75,7 @@ def _influences(summary: Summary) -> Content:
 def _ranges(result: SweepResult) -> Html:
     rows = []
     for name in (*result.summary["varied"], *result.summary["metrics"]):
-        if result[name].dtype != object:
+        if result[name].dtype != object and name != SEED_PATH:
             known = result[name][np.isfinite(result[name])]
             levels = np.percentile(known, list(_PERCENTILES.values())) if len(known) else [math.nan] * len(_PERCENTILES)
             unit = result.units.get(name)

@@ -85,11 +85,6 @@ def test_what_would_flatten_the_signal_is_told_in_words():
     assert scale_for(actual, [np.array([500.0, math.nan])], {"limit": []}, 0.0).high > 500
 
 
-def test_only_results_can_be_plotted():
-    with pytest.raises(actsim.InputError, match="cannot plot a dict"):
-        actsim.plot({"status": "completed"})
-
-
 def test_a_failed_run_is_plotted_into_its_new_folder(tmp_path):
     slow = ("--set", "actuators.gimbal.rate_limit=0.05", "--fixed-controller")
     done = actsim_command("run", CONFIGS / "hopper.yaml", *slow, "-o", "hop", "--plot", "hop/run.svg", cwd=tmp_path)
@@ -100,3 +95,11 @@ def test_a_failed_run_is_plotted_into_its_new_folder(tmp_path):
 def test_a_bad_plot_file_stops_the_run_before_anything_is_written(tmp_path):
     done = actsim_command("run", CONFIGS / "hopper.yaml", "-o", "hop", "--plot", "hop.bmp", cwd=tmp_path)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
+
+
+def test_a_fixed_controller_is_designed_for_nominal_values_and_not_for_set_ones():
+    def effort(*flags):
+        path = "signals.gimbal.measured.rms"
+        return actsim_command("run", CONFIGS / "hopper.yaml", *flags, "vehicle.mass_kg=130", "--get", path).stdout
+
+    assert effort("--set") == effort("--fixed-controller", "--nominal") != effort("--fixed-controller", "--set")

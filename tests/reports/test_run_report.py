@@ -3,12 +3,14 @@ import hashlib
 import json
 import shutil
 
+import numpy as np
 import pytest
 import yaml
 from support import CONFIGS, actsim_command, bench, step
 
 import actsim
 from actsim.loop.traced import Traced
+from actsim.plots.run import draw_vehicle
 from actsim.reports.saved_run import read_run
 
 NAME = '</title></pre><script>alert("x")</script><img src=x onerror=y> & $a^$'
@@ -123,3 +125,14 @@ def test_a_trajectory_that_windows_saved_again_reads_the_same(folder):
 def test_what_is_no_saved_run_is_bad_input(tmp_path, source, cause):
     with pytest.raises(actsim.InputError, match=cause):
         actsim.report(tmp_path / source)
+
+
+def test_a_saved_plan_is_what_was_asked_for_as_long_as_it_lasts(tmp_path):
+    actsim.run(CONFIGS / "cart-ideal.yaml").save(tmp_path / "run")
+    header = "time_s,cart_position_m,link_1_angle_rad,cart_velocity_m_s,link_1_omega_rad_s"
+    (tmp_path / "run" / "plan.csv").write_text(f"{header}\n0,0,3,0,0\n1,0.2,0,0,0\n")
+    figure = draw_vehicle(read_run(tmp_path / "run")[0])
+    (planned,) = (line for line in figure.axes[0].lines if line.get_label() == "plan.cart_position_m")
+    time_s, position_m = planned.get_data()
+    assert position_m[time_s <= 1] == pytest.approx(0.2 * time_s[time_s <= 1])
+    assert np.isnan(position_m[time_s > 1]).all()
