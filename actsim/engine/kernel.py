@@ -1,5 +1,6 @@
 """A compiled program, and the memory that it runs in."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +12,7 @@ from actsim.engine.native import is_x86, machine_code
 from actsim.engine.program import Expr, Floats, Program
 
 _CHUNK_S = 0.05
+_MOST_GROWTH = 128
 _MOST_RECORDED_VALUES = 1 << 20
 
 RowsDone = Callable[[int, int, Floats | None], None]
@@ -32,7 +34,7 @@ class Kernel:
 
 def _aligned_zeros(*shape: int) -> Floats:
     """No vector straddles two cache lines."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     spare = np.zeros(count + 8)
     first = -spare.ctypes.data % 64 // 8
     return spare[first : first + count].reshape(shape)
@@ -47,7 +49,8 @@ class Batch:
         group_count = -(-self.case_count // lanes)
         self.memory = _aligned_zeros(group_count, kernel.slot_count, lanes)
         # Spare lanes repeat the last case, so they stop when it does.
-        padded = parameters[np.minimum(np.arange(group_count * lanes), self.case_count - 1)]
+        spare = group_count * lanes - self.case_count
+        padded = np.concatenate([parameters, parameters[-1:].repeat(spare, axis=0)]) if spare else parameters
         self.memory[:, : kernel.parameter_count] = padded.reshape(group_count, lanes, -1).transpose(0, 2, 1)
         line_length = 1 << (longest_delay_rows + 1).bit_length()
         self._lines = _aligned_zeros(max(kernel.program.line_count, 1), line_length, lanes)
@@ -85,7 +88,7 @@ class Batch:
                 if took_s > 2 * _CHUNK_S:
                     chunk_rows = max(chunk_rows // 2, 1)
                 elif took_s < _CHUNK_S / 4 and row == stop_row:
-                    chunk_rows *= 4
+                    chunk_rows *= min(int(_CHUNK_S / max(took_s, 1e-6)), _MOST_GROWTH)
                 if rows_done:
                     rows_done(group * kernel.lanes, row, None if record is None else record[: row - first_row])
 

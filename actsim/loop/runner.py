@@ -10,7 +10,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
-from actsim.config.config import Config, scenario_of
+from actsim.config.config import scenario_of
 from actsim.engine.kernel import Batch, Kernel, RowsDone
 from actsim.errors import InputError, shown, suggest
 from actsim.loop.assembly import Loop
@@ -96,12 +96,6 @@ class Runner:
             self._step_count = Evaluator(self.tape, scenario.step_count())
         self.compile_s = 0.0
 
-    @classmethod
-    def of(
-        cls, config: Config, metrics: Iterable[str] | None = None, columns: Sequence[str] = (), lanes: int = 1
-    ) -> "Runner":
-        return cls(Traced(config), metrics, columns, lanes)
-
     def _trace_first_pass(self, known: dict[str, Figure], lanes: int) -> None:
         scenario, loop = self.traced.scenario, Loop(self.traced)
         statistics, doubling = Statistics(loop), loop.stepper.doubling
@@ -160,10 +154,10 @@ class Runner:
         results: dict[object, Floats] = dict(zip(self._first_keys, first.T, strict=True))
         status = results["status"].astype(np.int64)
         results |= self._step_figures(values, results, status, progress)
-        each_s = np.full(len(values), (time.perf_counter() - began_s) / len(values))
-        measured = (each_s, np.full(len(values), self.compile_s), results["end_s"] / each_s)
+        each_s, ones = (time.perf_counter() - began_s) / len(values), np.ones(len(values))
+        measured = (each_s * ones, self.compile_s * ones, results["end_s"] / each_s)
         results |= {f"runtime.{name}": value for name, value in zip(MEASURED_RUNTIME, measured, strict=True)}
-        found = {path: results.get(path, np.full(len(values), np.nan)) for path in self.figures}
+        found = {path: results[path] if path in results else ones * np.nan for path in self.figures}
         judged = [
             results[index] if each.has_window else found[path] for index, (path, each) in enumerate(self.requirements)
         ]

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import casadi as ca
@@ -27,6 +28,7 @@ from actsim.modelling.symbols import Expr, column
 Floats = NDArray[np.float64]
 Lifted = TypeVar("Lifted")
 _ACTIVE: ContextVar["Tape"] = ContextVar("tape")
+_CASES_A_CALL = 32
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,37 @@ class Evaluator:
     def __init__(self, tape: "Tape", expressions: Expr) -> None:
         outputs = ca.densify(ca.vec(ca.SX(expressions)))
         symbols = ca.symvar(outputs)
-        self._columns = [tape.index_of(symbol) for symbol in symbols]
+        self._columns = np.array([tape.index_of(symbol) for symbol in symbols], dtype=np.intp)
         self.width = outputs.numel()
         self._function = ca.Function("evaluate", [column(symbols)], [outputs])
+        self._last_case: tuple[bytes, Floats] | None = None
 
     def __call__(self, values: Floats) -> Floats:
-        count = len(values)
-        inputs, outputs = np.ascontiguousarray(values[:, self._columns]), np.empty((count, self.width))
-        if count > 1 and (inputs == inputs[0]).all():
-            outputs[:] = self(values[:1])
-        elif outputs.size:
-            buffer, trigger = (self._function if count == 1 else self._function.map(count)).buffer()
-            buffer.set_arg(0, inputs.data)
-            buffer.set_res(0, outputs.data)
-            trigger()
+        inputs = values.take(self._columns, axis=1)
+        if len(inputs) == 1 or (len(inputs) and (inputs == inputs[0]).all()):
+            return self._one(inputs[:1]).repeat(len(inputs), axis=0)
+        padded = np.pad(inputs, ((0, -len(inputs) % _CASES_A_CALL), (0, 0)), mode="edge")
+        return self._evaluated(self._mapped, padded, _CASES_A_CALL)[: len(inputs)]
+
+    @cached_property
+    def _mapped(self) -> Any:
+        """Mapping costs more for each case than evaluating does, so one small map serves every batch."""
+        return self._function.map(_CASES_A_CALL)
+
+    def _one(self, inputs: Floats) -> Floats:
+        last = self._last_case
+        if last is None or last[0] != inputs.tobytes():
+            last = self._last_case = inputs.tobytes(), self._evaluated(self._function, inputs, 1)
+        return last[1]
+
+    def _evaluated(self, function: Any, inputs: Floats, cases_a_call: int) -> Floats:
+        inputs, outputs = np.ascontiguousarray(inputs), np.empty((len(inputs), self.width))
+        if outputs.size:
+            buffer, trigger = function.buffer()
+            for first in range(0, len(inputs), cases_a_call):
+                buffer.set_arg(0, inputs[first : first + cases_a_call].data)
+                buffer.set_res(0, outputs[first : first + cases_a_call].data)
+                trigger()
         return outputs
 
 
@@ -70,6 +89,8 @@ class _Derivation:
 
     def __call__(self, values: Floats) -> Floats:
         inputs = self.inputs(values)
+        if len(inputs) > 1 and (inputs == inputs[0]).all():
+            return self(values[:1]).repeat(len(inputs), axis=0)
         as_bytes = inputs.view(np.dtype((np.void, inputs.strides[0]))).ravel()
         _, distinct, place = np.unique(as_bytes, return_index=True, return_inverse=True)
         usable = np.isfinite(inputs[distinct]).all(axis=1)
@@ -150,7 +171,8 @@ class Tape:
     def complete(self, values: Floats) -> NDArray[np.bool_]:
         """Fills in the derived numbers from the leaves, in place. Returns which cases fit this trace."""
         fits = np.ones(len(values), dtype=np.bool_)
-        for leaf in self.leaves:
+        is_changed = (values != np.array(self.values)).any(axis=0)
+        for leaf in (leaf for leaf in self.leaves if is_changed[leaf.index]):
             given = values[:, leaf.index]
             fits &= leaf.quantity.admits(given)
             if leaf.quantity.runtime:

@@ -57,7 +57,7 @@ def _scan(axes: "Axes", found: Summary, scan: Columns) -> None:
         axes.set_yticks([_LOWEST_MARGIN_PERCENT, 100], ["failed", "passed"])
     else:
         axes.set_ylabel("least margin (%)")
-    _scale(axes.set_xscale, found, [each["value"] for each in found["boundaries"]])
+    _scale(axes, "x", found, [each["value"] for each in found["boundaries"]])
 
 
 def _dots(axes: "Axes", x: Any, y: Any, scan: Columns) -> None:
@@ -66,14 +66,16 @@ def _dots(axes: "Axes", x: Any, y: Any, scan: Columns) -> None:
         axes.plot(x[mask], y[mask], ".", color=colour, markersize=5, label=name)
 
 
-def _scale(set_scale: Any, found: Summary, boundaries: list[float]) -> None:
+def _scale(axes: "Axes", axis: str, found: Summary, boundaries: list[float]) -> None:
     """Logarithmic where the range is wide, or where a boundary would be lost beside zero."""
     low, high = found["range"]
     nearest = min((each for each in boundaries if each > 0), default=high)
     if low > 0 and high > 20 * low:
-        set_scale("log")
+        axes.set(**{f"{axis}scale": "log"})
     elif low == 0 and nearest < high / 20:
-        set_scale("symlog", linthresh=10 ** math.floor(math.log10(nearest)))
+        linear_part = 10 ** math.floor(math.log10(nearest))
+        getattr(axes, f"set_{axis}scale")("symlog", linthresh=linear_part)
+        axes.set(**{f"{axis}lim": (-0.1 * linear_part, 1.3 * high)})
 
 
 def _trade_off(summary: Summary, scans: list[Columns]) -> "Figure":
@@ -91,6 +93,6 @@ def _trade_off(summary: Summary, scans: list[Columns]) -> "Figure":
         axes.plot(across["present"], searched["present"], "*", color=BLACK, markersize=14, label="as configured")
     axes.set_xlabel(label(across["param"], across["unit"]))
     axes.set_ylabel(label(searched["param"], searched["unit"]))
-    _scale(axes.set_xscale, across, [])
-    _scale(axes.set_yscale, searched, [point["boundary"] for point in curve if point["boundary"]])
+    _scale(axes, "x", across, [])
+    _scale(axes, "y", searched, [point["boundary"] for point in curve if point["boundary"]])
     return figure

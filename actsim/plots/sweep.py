@@ -28,7 +28,7 @@ def draw(result: SweepResult) -> "Figure":
     summary = result.summary
     paths = [path for path in summary["varied"] if len(set(result[path].tolist())) > 1] or summary["varied"][:1]
     metrics = [path for path in summary["metrics"] if np.isfinite(result[path]).any()]
-    metrics.sort(key=lambda path: np.nanmin(result[path]) == np.nanmax(result[path]))
+    metrics.sort(key=lambda path: (-summary["failed_requirements"].get(path, 0), _is_flat(result[path])))
     title = f"{summary['name']}: {chance_text(summary)}"
     if summary["is_random"] or len(paths) > 2 or not summary["cases"]:
         ranked = [each["path"] for each in summary["influences"] if each["path"] in paths]
@@ -40,6 +40,10 @@ def draw(result: SweepResult) -> "Figure":
         figure = _curves(result, paths[0], metrics[:_MOST_PANELS] or ["passed"], title)
     _add_legend(figure, result)
     return figure
+
+
+def _is_flat(values: Column) -> bool:
+    return bool(np.nanmax(values) - np.nanmin(values) <= 1e-4 * np.nanmax(np.abs(values)))
 
 
 def _masks(result: SweepResult) -> dict[str, Column]:
@@ -106,7 +110,8 @@ def _maps(result: SweepResult, paths: list[str], metrics: list[str], title: str)
         else:
             drawn = axes.scatter(x, y, c=values, s=16, linewidths=0, rasterized=True, **style)
     if metrics:
-        figure.colorbar(drawn, ax=grid[0, 1], label=label(metrics[0], result.units.get(metrics[0])))
+        bar = figure.colorbar(drawn, ax=grid[0, 1], label=label(metrics[0], result.units.get(metrics[0])))
+        bar.ax.ticklabel_format(useOffset=False)
     return figure
 
 

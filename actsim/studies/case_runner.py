@@ -25,6 +25,7 @@ DOUBTFUL = "integration in doubt"
 REASON_SEPARATOR = "; "
 _STATUS_NAMES = np.array([status.name for status in Status], dtype=object)
 _MOST_KEPT = 64
+_MOST_STATES_OF_A_SMALL_MODEL = 8
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,13 @@ def requirement_metric(index: int) -> str:
 class _Template:
     """One trace and its machine code."""
 
-    def __init__(self, loaded: Loaded, model: Config | None, metrics: Sequence[str], lanes: int) -> None:
+    def __init__(self, loaded: Loaded, model: Config | None, metrics: Sequence[str], lanes: int | None) -> None:
         known = figures(scenario_of(loaded.config))
         self.structure = loaded.structure
-        self.runner = Runner(prepare(loaded.config, model), [path for path in metrics if path in known], lanes=lanes)
+        traced = prepare(loaded.config, model)
+        # A small model waits on each result in turn, and a second vector of cases fills those waits.
+        lanes = lanes or native_lanes() * (2 if len(traced.plant.continuous) <= _MOST_STATES_OF_A_SMALL_MODEL else 1)
+        self.runner = Runner(traced, [path for path in metrics if path in known], lanes=lanes)
         own = {leaf.path: leaf.index for leaf in self.runner.tape.leaves if not leaf.in_model}
         self._columns = [own[leaf.path] for leaf in loaded.leaves]
 
@@ -66,7 +70,7 @@ class CaseRunner:
     def __init__(self, base: Config, metrics: Sequence[str], fixed_controller: bool, lanes: int | None = None) -> None:
         self._base, self._metrics = base, metrics
         self._model = base if fixed_controller else None
-        self._lanes = lanes or native_lanes()
+        self._lanes = lanes
         self._maps: deque[LeafMap] = deque(maxlen=_MOST_KEPT)
         self._templates: deque[_Template] = deque(maxlen=_MOST_KEPT)
         self.warnings = self._new_template(Loaded(base, {})).runner.traced.warnings()

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from actsim.config.config import Config, scenario_of
+from actsim.config.cartpole import is_cartpole
+from actsim.config.config import Config, origins_of, scenario_of
 from actsim.errors import InputError, shown
 from actsim.modelling.tape import Floats
 from actsim.studies.axes import CaseSource, Listed, case_table, distribution, grid_axis
@@ -48,7 +49,10 @@ class Population:
         table, self.notes = ({}, []) if cases is None else case_table(cases)
         refuse_repeats([*table, *grid, *drawn])
         examples = _table_examples(table) | {path: axis.examples() for path, axis in (grid | drawn).items()}
-        self._adds_seeds = self.is_random and SEED_PATH not in examples
+        # The cart-pole format has no noise, and no key for its seed.
+        self._adds_seeds = (
+            self.is_random and SEED_PATH not in examples and not is_cartpole(origins_of(base).document.tree)
+        )
         if self._adds_seeds:
             examples[SEED_PATH] = [0.0]
         if not examples:

@@ -13,8 +13,8 @@ from actsim.studies.cells import Columns, joined, take
 from actsim.studies.parameters import Parameter
 
 ABOVE, BELOW = "above", "below"
-_SCAN_POINTS = 65
-_POINTS_A_ROUND = 8
+_SCAN_POINTS = 63
+_POINTS_A_ROUND = 16
 _ZOOMS = 4
 _TOLERANCE = 1e-4
 _DECADES_ABOVE_ZERO = 4

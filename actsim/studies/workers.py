@@ -21,7 +21,9 @@ Timed = tuple[Columns, float]
 _BLOCK_S = 0.2
 _ALONE_S = 0.05
 _MOST_BLOCK_CASES = 4096
+_MOST_GROWTH = 16
 _LANE_MULTIPLE = 16
+"""Fewer cases than a kernel has lanes take just as long."""
 _MOST_BLOCKS_AHEAD = 8
 """For each worker. It bounds the memory that waits behind one slow block."""
 
@@ -65,7 +67,8 @@ class Blocks:
     def _rows(self, start: int, timed: Timed) -> Columns:
         results, took_s = timed
         count = len(results["status"])
-        self._size = max(1, min(int(count * _BLOCK_S / max(took_s, 1e-6)), 16 * count, _MOST_BLOCK_CASES))
+        fitting = int(count * _BLOCK_S / max(took_s, 1e-6))
+        self._size = max(_LANE_MULTIPLE, min(fitting, _MOST_GROWTH * count, _MOST_BLOCK_CASES))
         return {"case": np.arange(start, start + count), **self._under_way.pop(start), **results}
 
     def run_locally(self, job: Job, runner: CaseRunner, jobs: int) -> Generator[Columns, None, None]:

@@ -1,0 +1,54 @@
+"""The manual's examples, run as they stand."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import CONFIGS, ROOT
+
+import actsim
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "hopper.yaml").write_bytes((CONFIGS / "hopper.yaml").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    return tmp_path
+
+
+def shell(page, word):
+    (script,) = (block for block in blocks(page, "sh") if word in block)
+    done = subprocess.run(["sh", "-e", "-c", script], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_shell_loop_and_xargs(folder):
+    shell("sweeps.md", "for delay")
+    shell("sweeps.md", "xargs")
+    delays = ["0", "20ms", "40ms"]
+    peaks = actsim.sweep("hopper.yaml", {"actuators.gimbal.command_delay_s": delays})["signals.pitch_rad.peak"]
+    for delay, peak, line in zip(delays, peaks.tolist(), (folder / "loop.txt").read_text().splitlines(), strict=True):
+        assert line == f"{delay} {peak}"
+        assert str(peak) in (folder / "runs" / delay / "summary.json").read_text()
+
+
+@pytest.mark.parametrize(("word", "file"), [("SBATCH", "all.csv"), ("dask scheduler", "cluster.csv")])
+def test_the_job_array_and_dask(folder, word, file):
+    shell("sweeps.md", word)
+    actsim.sweep("hopper.yaml", sample={"actuators.gimbal.rate_limit": "uniform(1,3)"}, n=300, output="here.csv")
+    assert (folder / file).read_bytes() == (folder / "here.csv").read_bytes()
+
+
+@pytest.mark.parametrize("page", ["sweeps.md", "sizing.md"])
+def test_the_python_examples(folder, page):
+    names = {}
+    exec(blocks(page, "python")[0], names)
+    assert names["result"].summary["name"] == "hopper"
