@@ -43,7 +43,7 @@ class Search:
         self._span_s = delay_s, controller.plan_duration_s
         self._collocation = Collocation(dynamics, start, controller.plan_duration_s - delay_s)
         self._proving = Proving(traced, controller, waiting)
-        self._rooms = _rooms(controller, vehicle.rail.half_travel_m, abs(start[0]))
+        self._rooms = _rooms(controller, vehicle.rail.half_travel_m, min(vehicle.rail.half_travel_m, abs(start[0])))
         self._solutions: list[Solution] = []
         self._trials: list[Trial] = []
 

@@ -58,6 +58,7 @@ class Solver:
 
     def __init__(self, interval: Interval, count: int, step_s: float, options: dict[str, Any]) -> None:
         problem, derivatives = _chained(interval, count, step_s)
+        self._constraints = derivatives["jac_g"]
         self._solver = ca.nlpsol("plan", "ipopt", problem, derivatives | _QUIET | {"ipopt": _OPTIONS | options})
 
     def solve(self, guess: Floats, price: float, unknowns: Bounded, constraints: Bounded) -> tuple[Floats, float]:
@@ -68,7 +69,7 @@ class Solver:
         # CasADi turns Ctrl-C into this status.
         if self._solver.stats()["return_status"] == "NonIpopt_Exception_Thrown":
             raise KeyboardInterrupt
-        values = found["g"].full().ravel()
+        values = self._constraints(found["x"], price)[0].full().ravel()
         excess = np.maximum(constraints.low - values, values - constraints.high).max()
         return found["x"].full().ravel(), float(np.nan_to_num(excess, nan=np.inf))
 

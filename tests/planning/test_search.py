@@ -32,6 +32,10 @@ def test_too_few_nodes_give_no_plan_and_no_noise(rig, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_start_too_wild_to_integrate_has_no_plan(rig):
+    assert actsim.run(rig(plan_nodes=5), {"initial.link_1_omega_rad_s": 1e7}).status == "planning_failed"
+
+
 def test_a_plan_is_cached_by_what_it_depends_on(rig, searches):
     first = actsim.run(rig())
     unknown = {"name": "other", "simulation.seed": 5, "actuators.motor.bias": 0.01, "disturbances.cart_force_n": 0.01}
