@@ -50,7 +50,7 @@ def fit(
       actsim fit bench.csv --split 6 -o servo.yaml --plot fit.png
       actsim fit stand.csv --static --command rpm --measured thrust
     """
-    options = log_flags.log_options_in(locals()) | {"validate": validate}
+    options: dict[str, Any] = log_flags.log_options_in(locals()) | {"validate": validate}
     _check_files(output, force, plot)
     if static:
         from actsim.identify.static import fit_static

@@ -70,11 +70,11 @@ def _parameters(summary: Summary) -> Iterator[list[str]]:
 
 
 def _comparison(summary: Summary) -> RenderableType:
-    """Of each type, the best structure for each number of parameters, up to one more than was chosen."""
+    """Of each type, the best structure for each number of parameters, up to one more than was chosen or its fewest."""
     chosen = next(each for each in summary["comparison"] if each["chosen"])
     best: dict[tuple[int, str], Summary] = {(chosen["parameters"], chosen["model"]): chosen}
-    for each in sorted(summary["comparison"], key=lambda each: -(each["fit_percent"] or 0)):
-        if each["parameters"] <= chosen["parameters"] + 1:
+    for each in sorted(summary["comparison"], key=lambda each: (each["parameters"], -(each["fit_percent"] or 0))):
+        if each["parameters"] <= chosen["parameters"] + 1 or all(model != each["model"] for _, model in best):
             best.setdefault((each["parameters"], each["model"]), each)
     rows = [
         ["*" * each["chosen"], each["model"], ", ".join(each["terms"]) or "-", str(count), _score(each["fit_percent"])]

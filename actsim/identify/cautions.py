@@ -1,6 +1,7 @@
 """What a user must know before trusting a fitted model."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from actsim.identify.replay import Trace
 from actsim.identify.single_steps import Timing
 from actsim.identify.starts import fastest_rate
 from actsim.identify.structures import Keys
+from actsim.logs.source import counted
 from actsim.results.explanation import duration, quantity
 
 _ONE_SIZE_RATIO = 1.3
+_GOOD_PERCENT = 90
 _VAGUE_RATIO = 4
 _NOTABLE_LOSS_PERCENT = 15
 
@@ -22,7 +25,7 @@ _NOTABLE_LOSS_PERCENT = 15
 def of_parameters(recording: Recording, best: Candidate, uncertainty: Uncertainty) -> Iterator[str]:
     period = duration(recording.period_s)
     for name, side in uncertainty.at_bounds.items():
-        found = f"{name.partition(':')[0]} is at a bound, the {side} value sought ({quantity(best.values[name])})"
+        found = f"{name.partition(':')[0]} is at a bound, the {side} value sought"
         if name == "command_delay_s" and side == "lowest":
             yield f"{found}: the delay is too short for samples {period} apart, or the command is logged late."
         elif name.startswith(("time_constant", "natural")) and name.startswith("natural") == (side == "highest"):
@@ -35,10 +38,30 @@ def of_parameters(recording: Recording, best: Candidate, uncertainty: Uncertaint
             yield f"{name} is poorly determined: {quantity(low)} to {quantity(high)}. Record more steps, of more sizes."
 
 
+def of_glitches(trace: Trace) -> Iterator[str]:
+    """Lone samples far from the model and from both neighbours, if they make most of the error."""
+    errors = trace.measured - trace.simulated
+    around = np.pad(abs(errors), 1)
+    rows = np.flatnonzero(abs(errors) > 10 * np.maximum(np.maximum(around[:-2], around[2:]), np.median(abs(errors))))
+    if 2 * np.square(errors[rows]).sum() > np.square(errors).sum() > 1e-6 * len(errors) * trace.measured.var():
+        yield (
+            f"most of the error is in {counted(rows.size, 'lone sample')}, first at {trace.time_s[rows[0]]:.6g} s. "
+            "If these are glitches of the sensor, remove their rows and fit again."
+        )
+
+
+def of_misfit(recording: Recording, summary: dict[str, Any]) -> Iterator[str]:
+    if summary["fit_percent"] < _GOOD_PERCENT and summary["rmse"] > 3 * recording.noise_std:
+        yield (
+            f"the model leaves an error of {quantity(summary['rmse'], recording.units['measured'], 2)} (RMS), well "
+            "above the log's noise, so the actuator does something that it lacks. Look at the error with --plot."
+        )
+
+
 def of_excitation(recording: Recording, best: Candidate) -> Iterator[str]:
     sizes = [abs(step.size) for step in single_steps.steps_in(recording)]
     if not np.ptp(recording.command):
-        yield "the command never changes, so it is taken as a step at the first row, with no offset. Log the rest before it too."
+        yield "the command never changes, so it is taken as a step at the first row. Log the rest before a step too."
     elif not sizes or max(sizes) > _ONE_SIZE_RATIO * min(sizes):
         return
     doubt = "cannot reveal a rate limit: the actuator may be slower for larger steps"
@@ -56,7 +79,7 @@ def of_single_steps(recording: Recording, timings: list[Timing], left_out: list[
         yield (
             f"the step at {times} s takes {duration(left_out[0].measured_s)} to reach 63%, against a median of "
             f"{duration(measured_s)} for all {len(timings)} single steps. It made the fitted lag disagree with them, "
-            "so its transient was left out of the fit, though not of the score. Do not trust the lag for such a move."
+            "so it was left out of the fit and the comparison, though not of the score. Do not trust the lag for it."
         )
     if single_steps.disagree(recording, timings):
         yield (
@@ -72,15 +95,18 @@ def of_validation(fitted: Recording, checked: Trace, fit_percent: float) -> Iter
     if percent is None:
         yield "the validation data never moves, so it gives no score. Validate on data with steps."
     elif percent < fit_percent - _NOTABLE_LOSS_PERCENT:
-        yield f"the model fits the validation data far worse ({percent:.1f}% against {fit_percent:.1f}%). Trust the lower figure."
+        yield f"the model fits the validation data far worse: {percent:.1f}%, not {fit_percent:.1f}%. Trust the lower."
     if max(low - checked.command.min(), checked.command.max() - high) > (high - low) / 10:
-        yield f"the validation commands go beyond the fitted ones ({low:.4g} to {high:.4g}), so the model extrapolates there."
+        yield f"the validation commands go beyond the fitted ones ({low:.4g} to {high:.4g}): the model extrapolates."
 
 
 def of_units(recording: Recording, keys: Keys) -> Iterator[str]:
     if not recording.units["measured"]:
         taken = keys.get("unit") or keys["output_unit"]
-        yield f"the log names no unit for the measurement, so the config says {taken}. Give --measured-unit, such as deg."
+        yield (
+            f"the log names no unit for the measurement, so the config has unit {taken}. "
+            "Give --measured-unit, and --command-unit if the command has one too."
+        )
 
 
 def of_use(recording: Recording, best: Candidate, keys: Keys) -> Iterator[str]:
@@ -90,7 +116,7 @@ def of_use(recording: Recording, best: Candidate, keys: Keys) -> Iterator[str]:
         yield f"the log has an offset of {quantity(offset)}, kept as bias. If it is the sensor's, set bias to 0."
     elif offset and units["command"] == units["measured"] and abs(best.values.get("gain", 1.0) - 1) < 0.2:
         yield (
-            f"the output is {quantity(keys['command_map'][-1], units['measured'])} at a command of 0, which is the last "
+            f"the output is {quantity(keys['command_map'][-1], units['measured'])} at a command of 0, the last "
             "number of command_map. If that is the bench's zero and not the actuator's, set it to 0."
         )
     if not best.structure.is_servo:
@@ -107,6 +133,9 @@ def notes(recording: Recording, best: Candidate, trace: Trace) -> Iterator[str]:
     units = recording.units
     low, high = (quantity(float(end), units["command"]) for end in (trace.command.min(), trace.command.max()))
     yield f"The log's commands run from {low} to {high}. Beyond them, the model is a guess."
+    if best.structure.is_servo and not {"position_min", "position_max"} <= best.values.keys():
+        stops = [name for name in ("position_min", "position_max") if name not in best.values]
+        yield f"No {' or '.join(stops)} was fitted. Before a controller relies on the travel, give its real stops."
     if best.structure.is_servo and "rate_limit" not in best.values:
         rate = quantity(fastest_rate(recording, best), f"{units['measured'] or 'units'}/s", 2)
         yield f"No rate limit was fitted. The fastest motion in the log is about {rate}."

@@ -28,7 +28,7 @@ def choices_for(
     models = _models(model, has_velocity, order is not None or zeros is not None)
     order = _checked_order(order, zeros) if models[0] == TRANSFER_FUNCTION else 0
     required = set(ZEROS[: zeros or 0]) | ({"velocity_gain"} if has_velocity else set())
-    if TERMS[models[0]] is TERMS[FIRST_ORDER] or not _may_follow_one_to_one(recording):
+    if models[0] in (FIRST_ORDER, TRANSFER_FUNCTION) or not _may_follow_one_to_one(recording):
         required.add("gain")
     optional = set(ZEROS[: max(order - 1, 0)] if zeros is None else ())
     offered = [term for term in TERMS[models[0]] if has_velocity or term != "velocity_gain"]

@@ -5,8 +5,11 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from actsim.config.writing import to_yaml
 from actsim.errors import InputError, printable
+from actsim.files import check_file
 from actsim.identify.recording import Recording
 from actsim.identify.structures import Keys
 from actsim.identify.uncertainty import CONFIDENCE
@@ -37,10 +40,11 @@ def unit_keys(recording: Recording, keys: Keys) -> Keys:
 
 
 def bench_config(keys: Keys, recording: Recording, response_s: float) -> dict[str, Any]:
-    """A step to the largest logged command, for long enough to settle."""
-    value = max(recording.command.tolist(), key=abs)
+    """A step from rest to the end of the logged range that moves it furthest, for long enough to settle."""
+    ends = float(recording.command.max()), float(recording.command.min())
+    value = max(ends, key=lambda end: abs(np.polyval(keys.get("command_map", [1.0, 0.0]), end)))
     dt_s = float(f"{response_s / 50:.0e}")
-    step = {"type": "step", "value": rounded(value), "at_s": rounded(10 * dt_s)}
+    step = {"type": "step", "value": rounded(value)}
     return {
         "schema_version": SCHEMA_VERSION,
         "actuators": {ACTUATOR_NAME: keys},
@@ -51,19 +55,13 @@ def bench_config(keys: Keys, recording: Recording, response_s: float) -> dict[st
 
 def commented(tree: dict[str, Any], summary: dict[str, Any]) -> str:
     wrapped = (textwrap.wrap(printable(text), 116, subsequent_indent="  ") for text in _heading(summary))
-    lines, intervals = [f"# {line}" for each in wrapped for line in each], summary["intervals"]
-    is_in_actuator = False
+    lines, path = [f"# {line}" for each in wrapped for line in each], [""]
     for line in to_yaml(tree).splitlines():
-        is_in_actuator = line == "actuators:" or (is_in_actuator and line.startswith(" "))
-        name = line.strip().partition(":")[0]
-        own = [each for path, each in intervals.items() if is_in_actuator and _last_key(path) == name]
+        path[(len(line) - len(line.lstrip())) // 2 :] = [line.strip().partition(":")[0]]
+        key = ".".join(path[2:]) if path[0] == "actuators" else None
+        own = [each for name, each in summary["intervals"].items() if name.rstrip("0123456789.") == key]
         lines.append(f"{line}  # {'; '.join(map(interval_text, own))}" if own else line)
-        intervals = {path: each for path, each in intervals.items() if not own or _last_key(path) != name}
     return "\n".join(lines) + "\n"
-
-
-def _last_key(path: str) -> str:
-    return path.rstrip("0123456789.").rpartition(".")[2]
 
 
 def interval_text(interval: list[float | None]) -> str:
@@ -76,10 +74,10 @@ def interval_text(interval: list[float | None]) -> str:
 
 def _heading(summary: dict[str, Any]) -> list[str]:
     log, validation = summary["log"], summary["validation_percent"]
+    checked = "not validated" if validation is None else f"validation {validation:.1f}%"
     return [
         f"Fitted by actsim to {Path(log['file']).name}: {log['columns']['command']} to {log['columns']['measured']}.",
-        f"Fit {summary['fit_percent']:.1f}%, {'not validated' if validation is None else f'validation {validation:.1f}%'}. "
-        f"The comments give {CONFIDENCE:.0%} intervals.",
+        f"Fit {summary['fit_percent']:.1f}%, {checked}. The comments give {CONFIDENCE:.0%} intervals.",
         "To use it in a scenario: actuators: {NAME: {file: THIS_FILE}}",
         *summary["notes"],
         *(f"Warning: {warning}" for warning in summary["warnings"]),
@@ -89,5 +87,6 @@ def _heading(summary: dict[str, Any]) -> list[str]:
 def check_destination(path: str | os.PathLike[str], force: bool) -> None:
     if Path(path).suffix.lower() not in (".yaml", ".yml", ""):
         raise InputError(f"the config is YAML, so it cannot be called {path}. End its name in .yaml.")
+    check_file(path)
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists. Replace it with --force, or choose another name.")

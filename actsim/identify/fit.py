@@ -1,5 +1,6 @@
 """`actsim.fit`: the actuator model that a bench log supports, and how far to trust it."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import count
@@ -112,6 +113,7 @@ def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
     """The scores come from the config as it is written, so a replay of it gives the same."""
     recording, best = found.problem.recording, found.best
     keys = config_file.rounded(found.problem.space.keys(best.structure, best.values))
+    keys["command_delay_s"] = round(keys["command_delay_s"], 3 - math.floor(math.log10(recording.period_s)))
     keys |= config_file.unit_keys(recording, keys)
     tree = config_file.bench_config(keys, recording, _response_s(found))
     config = load(tree)
@@ -133,8 +135,9 @@ def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
         "log": whole.describe(),
         "validation_log": checked.describe() if checked else None,
         "notes": list(cautions.notes(recording, best, trace)),
-        "warnings": _warnings(found, uncertainty, keys, summary, validation),
     }
+    doubts = _doubts(found, uncertainty, keys, summary, validation) if summary["passed"] else [unexplained(summary)]
+    summary["warnings"] = [*doubts, *cautions.of_glitches(trace)]
     return Fit(summary, trace, validation, config, tree)
 
 
@@ -183,14 +186,13 @@ def _single_steps(found: _Findings) -> list[dict[str, float]]:
     ]
 
 
-def _warnings(
+def _doubts(
     found: _Findings, uncertainty: Uncertainty, keys: Keys, summary: dict[str, Any], validation: Trace | None
 ) -> list[str]:
     recording, best = found.problem.recording, found.best
-    if not summary["passed"]:
-        return [unexplained(summary)]
     return [
         *cautions.of_single_steps(recording, found.timings, found.left_out),
+        *cautions.of_misfit(recording, summary),
         *cautions.of_parameters(recording, best, uncertainty),
         *cautions.of_excitation(recording, best),
         *(cautions.of_validation(recording, validation, summary["fit_percent"]) if validation else ()),

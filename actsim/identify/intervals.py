@@ -41,9 +41,9 @@ def uncertainty_of(problem: Problem, best: Candidate) -> Uncertainty:
             half = float(np.nan_to_num(half_widths(influence[None], residuals, len(point))[0], nan=math.inf))
             intervals[path] = (value - half, value + half)
             if within := ranges.get(path):
-                factor = math.exp(min(half / value, 700)) if within.scale is None else None
-                low, high = (value / factor, value * factor) if factor else intervals[path]
-                intervals[path] = (max(low, within.low), min(high, within.high))
+                # A size is known in proportion, so its interval reaches further up than down.
+                high = value * math.exp(min(half / value, 100)) if within.scale is None else value + half
+                intervals[path] = (max(value - half, within.low), min(high, within.high))
     at_bounds = {
         name: side
         for (name, within), coordinate in zip(ranges.items(), point, strict=True)

@@ -50,7 +50,7 @@ class Recording:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, log: Source, options: LogOptions) -> "Recording":
+    def read(cls, log: Source, options: LogOptions, keeps_edges: bool = True) -> "Recording":
         roles = ["command", "measured", *(["velocity"] if options.velocity else [])]
         read = read_log(
             log,
@@ -61,6 +61,7 @@ class Recording:
             from_s=options.from_s,
             until_s=options.until_s,
             scales={role: getattr(options, f"{role}_scale") for role in roles},
+            keeps_edges=keeps_edges,
         )
         for role, values in read.values.items():
             if abs(values).max() > 1e30:

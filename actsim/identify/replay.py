@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from actsim.actuators.base import Actuator
+from actsim.actuators.channel import from_scale
 from actsim.config.config import Config, scenario_of
 from actsim.config.loader import ConfigSource, load
 from actsim.errors import InputError, shown, suggest
 from actsim.identify.recording import LogOptions, Recording, fit_percent
 from actsim.identify.rig import Rig
 from actsim.logs.source import Source
-from actsim.modelling.tape import Floats, Tape
+from actsim.modelling.tape import Floats, Tape, value_of
+from actsim.units import same_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +79,22 @@ def _can_start_from_an_output(actuator: Actuator) -> bool:
 def in_units_of(actuator: Actuator, recording: Recording) -> Recording:
     if len(recording.time_s) < 2:
         raise InputError(f"{recording.file} has only one sample. Give a longer log, or a wider window.")
+    if actuator.pwm and same_unit(recording.units["command"] or "", "us") and actuator.units.command != "us":
+        recording = _from_pulse_widths(actuator, recording)
     wanted: dict[str, str | None] = {"command": actuator.units.command, "measured": actuator.units.output}
     return recording.in_si_units("velocity").in_units(wanted)
+
+
+def _from_pulse_widths(actuator: Actuator, recording: Recording) -> Recording:
+    with Tape().recording() as tape:
+        lifted = tape.lift(actuator)
+        at_zero, at_one = (value_of(from_scale(lifted, width_us, "pwm")) for width_us in (0.0, 1.0))
+    return replace(
+        recording,
+        values=recording.values | {"command": at_zero + (at_one - at_zero) * recording.command},
+        units=recording.units | {"command": actuator.units.command},
+        notes=(*recording.notes, "Took the command as pulse widths, through the actuator's pwm range."),
+    )
 
 
 def _chosen_actuator(config: Config, name: str | None) -> tuple[str, Actuator]:

@@ -3,10 +3,10 @@
 import math
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from actsim.config.config import Config
+from actsim.files import write_whole
 from actsim.identify import config_file
 from actsim.identify.intervals import Interval
 from actsim.identify.replay import Trace
@@ -38,7 +38,7 @@ class Fit:
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes `to_yaml()`. An existing file is replaced only with `force`."""
         config_file.check_destination(path, force)
-        Path(path).write_text(self.to_yaml(), "utf-8")
+        write_whole(path, self.to_yaml().encode())
 
 
 def verdict(trace: Trace, validation: Trace | None) -> dict[str, Any]:

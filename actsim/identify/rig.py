@@ -55,6 +55,7 @@ class Rig:
 
     def __init__(self, actuator: Actuator, recording: Recording, lanes: int = 1, keeps_own_start: bool = False) -> None:
         self._recording, self._tape, self._program = recording, Tape(), Program()
+        self._shortest_gap_s = float(np.diff(recording.time_s).min())
         # A latch may pass a command on in a row where the logged one does not change.
         self._has_latch = bool(actuator.update_period_s or actuator.faults)
         with self._tape.recording():
@@ -151,5 +152,7 @@ class Rig:
             outputs[places, rows_done - by_lane.shape[1] : rows_done] = by_lane[: len(places)]
 
         if fitting.size:
-            Batch(self._kernel, values[fitting], len(time_s)).run(keep, records=True, first_chunk_rows=4096)
+            delay_s = float(values[fitting, self._tape.index_of(self._delay_s)].max())
+            delay_rows = int(min(delay_s / self._shortest_gap_s + 2, len(time_s)))
+            Batch(self._kernel, values[fitting], delay_rows).run(keep, records=True, first_chunk_rows=4096)
         return outputs

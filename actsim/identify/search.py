@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from actsim.identify.problem import Candidate, Problem
 from actsim.identify.starts import curved_starts, first_starts, next_starts
-from actsim.identify.structures import LAG, NEEDS, TERMS, Structure
+from actsim.identify.structures import LAG, TERMS, ZEROS, Structure
 
 EVIDENCE_PER_PARAMETER = 11.0
 """In units of χ². Chance alone passes it once in a thousand times."""
@@ -19,6 +19,10 @@ _LEAST_GAIN_TO_GO_ON = 0.01
 NEGLIGIBLE_ERROR = 1e-3
 """Relative to the measurement's spread. Below it, a term would only fit the rounding of the log."""
 _MOST_ADDITIONS = 8
+_TRIES_FOR_A_ZERO = 7
+"""A zero trades off against the delay and the poles, which makes several valleys."""
+_STOPS = ("position_min", "position_max")
+"""They may help only together."""
 _LINEAR_TERMS = frozenset({"gain", "offset", "velocity_gain"})
 
 
@@ -85,6 +89,8 @@ class Search:
             return earlier
         self._moves.add((structure, known.structure))
         tries = 1 if structure.model == known.structure.model else 2
+        if (structure.terms - known.structure.terms).intersection(ZEROS):
+            tries = _TRIES_FOR_A_ZERO
         found = self.problem.solve(structure, next_starts(self.problem, known, structure), tries)
         self.tried[structure] = earlier if earlier and earlier.cost < found.cost else found
         self._tick()
@@ -98,16 +104,10 @@ class Search:
         return replace(structure, model=model, terms=structure.terms.intersection(TERMS[model]))
 
     def _richer(self, structure: Structure) -> list[Structure]:
-        """Some terms help only together: a curve that is odd, and a stop at each end."""
         absent = self.choices.optional - structure.terms
-        terms = [
-            each
-            for each in replace(structure, terms=absent).listed_terms
-            if each == "cubic" or NEEDS.get(each, set()) <= structure.terms
-        ]
-        found = [structure.adding(term) for term in terms]
-        if {"position_min", "position_max"} <= absent:
-            found.append(structure.adding("position_min", "position_max"))
+        next_zero = [term for term in ZEROS if term in absent][:1]
+        groups = [*((term,) for term in (*TERMS[structure.model], *next_zero)), _STOPS]
+        found = [structure.adding(*group) for group in groups if absent.issuperset(group)]
         for model in self.choices.models:
             if model != structure.model:
                 other = self._as_model(structure, model)

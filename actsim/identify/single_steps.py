@@ -39,12 +39,12 @@ class Timing:
 
 
 def steps_in(recording: Recording) -> list[Step]:
-    """Jumps that stand out from the command's other changes. A sine or a ramp has none."""
+    """Jumps that stand out from the command's noise, and that are no part of a ramp or a wave."""
     changes = np.diff(recording.command)
     least = max(_LEAST_JUMP_SHARE * float(np.ptp(recording.command)), 10 * float(np.quantile(abs(changes), 0.25)))
-    jumps = (np.flatnonzero(abs(changes) > least) + 1).tolist()
-    if len(jumps) > 0.75 * np.count_nonzero(changes) > 0 and len(np.unique(recording.command)) > len(changes) / 3:
-        return []
+    around = np.pad(changes, 1)
+    carried_on = np.maximum(around[:-2] * np.sign(changes), around[2:] * np.sign(changes))
+    jumps = (np.flatnonzero(abs(changes) > np.maximum(least, 3 * carried_on)) + 1).tolist()
     edges = [0, *jumps, len(recording.time_s)]
     return [
         Step(slice(first, end), slice(first - max((first - earlier) // 4, 1), first), float(changes[first - 1]))

@@ -94,7 +94,7 @@ def next_starts(problem: Problem, known: Candidate, structure: Structure) -> lis
         ]
     for term in structure.listed_terms:
         if term not in known.values:
-            starts = [start | guess for start in starts[:8] for guess in _guesses(problem, known, start, term)]
+            starts = [start | guess for start in starts[:16] for guess in _guesses(problem, known, start, term)]
     return starts
 
 
@@ -107,7 +107,7 @@ def _guesses(problem: Problem, known: Candidate, start: Values, term: str) -> li
             for share, factor in product((0.8, 0.55, 0.35, 0.2), (1, 1.5, 2.5, 5))
         ]
     if term in ("rate_limit_down", "time_constant_down_s"):
-        return [{term: start[term.replace("_down", "")] * factor} for factor in (1, 0.5, 2)]
+        return [{term: start[term.replace("_down", "")] * factor} for factor in (1, 0.6, 1.6)]
     if term in ("position_min", "position_max", "force_limit_n"):
         sign = -1 if term == "position_min" else 1
         extreme = float((abs(measured) if term == "force_limit_n" else sign * measured).max())
@@ -120,7 +120,10 @@ def _guesses(problem: Problem, known: Candidate, start: Values, term: str) -> li
             for share in _SHARES_OF_SPAN
         ]
     if term in ZEROS:
-        return [{term: weight} for weight in (0.01, 0.5, -0.5)]
+        # Without it, the delay or quicker poles have made up for what the zero does.
+        delay_s, lag_s = start["command_delay_s"], lag_of(known)
+        late = [{term: each, "command_delay_s": max(delay_s + each * lag_s, 0.0)} for each in (0.01, 0.5, -0.5, -1.0)]
+        return late + [{term: 1.0} | each for each in _dynamics_like(known.structure, 2 * lag_s)]
     return [{term: 1.0 if term == "gain" else 1e-4 * (space.range_of(known.structure, term).scale or math.nan)}]
 
 

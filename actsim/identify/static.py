@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from actsim.identify.recording import LogOptions, Recording, fit_percent
 from actsim.identify.replay import Trace
 from actsim.identify.result import Fit, listed_intervals, unexplained, verdict
 from actsim.identify.search import EVIDENCE_PER_PARAMETER, NEGLIGIBLE_ERROR
-from actsim.identify.single_steps import steps_in
 from actsim.identify.structures import LAG, Keys, Space
 from actsim.identify.uncertainty import half_widths, independent_samples, influences
 from actsim.logs.source import Source
@@ -25,6 +25,7 @@ _SHAPES = ((1,), (2,), (1, 0), (2, 0), (2, 1, 0), (3, 2, 1, 0))
 """The powers of each curve that is compared, simplest first."""
 _ROTOR_COEFFICIENTS = {"N": "thrust_coefficient", "N*m": "torque_coefficient"}
 _LEAST_HELD_SAMPLES = 8
+_MOVING_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,23 +95,27 @@ def fit_static(log: Source, *, degree: int | None = None, validate: Source | Non
 def _read(log: Source, options: LogOptions) -> Recording:
     """Time is read only if it is named or a window needs it. Otherwise the rows are numbered."""
     is_timed = any(each is not None for each in (options.time, options.dt_s, options.from_s, options.until_s))
-    recording = Recording.read(log, options if is_timed else replace(options, dt_s=1.0))
+    recording = Recording.read(log, options if is_timed else replace(options, dt_s=1.0), keeps_edges=False)
     return recording.in_si_units(*recording.values)
 
 
 def _steady_rows(recording: Recording) -> Recording:
-    """Where the input steps and is then held, the output is still on its way in the first half of each hold."""
-    holds = [step.rows for step in steps_in(recording)]
-    if not holds or np.median([rows.stop - rows.start for rows in holds]) < _LEAST_HELD_SAMPLES:
+    """If the input is mostly held at one level after another, only the second half of each hold counts."""
+    command, kept = recording.command, np.zeros(len(recording.time_s), dtype=bool)
+    span = np.ptp(command)
+    edges = [0, *(np.flatnonzero(abs(np.diff(command)) > _MOVING_SHARE * span) + 1).tolist(), len(command)]
+    for first, end in pairwise(edges):
+        middle = (first + end) // 2
+        kept[middle:end] = (
+            end - first >= _LEAST_HELD_SAMPLES and np.ptp(command[middle:end]) <= 2 * _MOVING_SHARE * span
+        )
+    if kept.mean() < 1 / 3 or np.ptp(command[kept]) <= span / 2:
         return recording
-    kept = np.ones(len(recording.time_s), dtype=bool)
-    for rows in holds:
-        kept[rows.start : (rows.start + rows.stop) // 2] = False
     return replace(
         recording,
         time_s=recording.time_s[kept],
         values={role: values[kept] for role, values in recording.values.items()},
-        dropped_rows=recording.dropped_rows | {"first half of a hold": int((~kept).sum())},
+        dropped_rows=recording.dropped_rows | {"not yet steady": int((~kept).sum())},
     )
 
 
@@ -141,7 +146,7 @@ def _supported(curves: list[_Curve], recording: Recording) -> _Curve:
 
 
 def _rotor_coefficient(recording: Recording) -> tuple[dict[str, Any], dict[str, Interval]]:
-    """k of k·ω², which is what a multirotor takes whichever curve fits best. A tare is allowed if the data shows one."""
+    """The k of k·ω² that a multirotor takes, whichever curve fits best. A tare is allowed if the data shows one."""
     found: dict[str, Any] = dict.fromkeys(_ROTOR_COEFFICIENTS.values())
     name = _ROTOR_COEFFICIENTS.get(recording.units["measured"] or "")
     if name is None or recording.units["command"] != "rad/s":
@@ -151,7 +156,7 @@ def _rotor_coefficient(recording: Recording) -> tuple[dict[str, Any], dict[str, 
 
 
 def _trace(curve: _Curve, recording: Recording) -> Trace:
-    simulated = np.polyval(curve.coefficients, recording.command)
+    simulated = np.polyval(curve.coefficients, recording.command).astype(np.float64)
     return Trace(recording.time_s, recording.command, recording.measured, simulated)
 
 

@@ -43,10 +43,12 @@ def read_log(
     from_s: float | None = None,
     until_s: float | None = None,
     scales: Mapping[str, float | str] | None = None,
+    keeps_edges: bool = True,
 ) -> Log:
     """Reads a column for each role: the one named, or for None the one whose name suits the role.
 
     The roles are "command", "measured", "velocity" and "value". A scale is a factor, or a unit to convert to.
+    With `keeps_edges`, a blank beside a change of the command is interpolated; without, its row is dropped.
     """
     scales = scales or {}
     _check_options(columns, time, dt_s, scales)
@@ -63,7 +65,7 @@ def read_log(
         else:
             time_s = table.sample_numbers(next(iter(chosen.values())).row_count) * dt_s
         samples = Samples(time_s, values, Counter(table.dropped_rows), notes)
-        samples.clean()
+        samples.clean(keeps_edges)
     if not samples.time_s.size:
         raise refusal(table.file, "has no row with a number in every chosen column. Choose columns logged together.")
     _keep_window(table.file, samples, from_s, until_s)

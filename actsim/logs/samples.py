@@ -27,13 +27,13 @@ class Samples:
         self.time_s = self.time_s[kept]
         self.values = {role: values[kept] for role, values in self.values.items()}
 
-    def clean(self) -> None:
+    def clean(self, keeps_edges: bool) -> None:
         self.keep(~np.isnan(self.time_s), "no time")
         self._spread_coarse_stamps()
         if "command" in self.values:
             self._settle_blank_commands()
         for role in [role for role in self.values if role != "command"]:
-            self._settle_blanks(role)
+            self._settle_blanks(role, keeps_edges)
         self._settle_repeated_stamps()
 
     def _spread_coarse_stamps(self) -> None:
@@ -71,10 +71,10 @@ class Samples:
             self.notes.append(f"The command is written only now and then, so it was held through {held}.")
         self.keep(~np.isnan(self.values["command"]), "no command")
 
-    def _settle_blanks(self, role: str) -> None:
+    def _settle_blanks(self, role: str, keeps_edges: bool) -> None:
         values = self.values[role]
         kept = ~np.isnan(values)
-        if "command" in self.values and kept.any():
+        if keeps_edges and "command" in self.values and kept.any():
             # Dropping a row where the command changes would make the change late.
             command, known_s = self.values["command"], self.time_s[kept]
             is_inside = (known_s[0] <= self.time_s) & (self.time_s <= known_s[-1])

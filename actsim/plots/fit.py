@@ -1,5 +1,6 @@
 """A log beside its model: the output, the error and the command. A static curve is drawn against its input."""
 
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def draw(result: Fit | Replay) -> "Figure":
         traces["validation"] = result.validation
     is_static = "coefficients" in summary
     model = "static curve" if is_static else summary.get("actuator_name") or summary["actuator"]["type"]
-    title = f"{log['file']} against {model}"
+    title = f"{PurePath(log['file']).name} against {model}"
     figure, grid = new_figure(2 if is_static else 3, len(traces), title=title, sharex="col", panel_inches=(7.0, 2.4))
     names = {role: label(role, unit) for role, unit in log["units"].items()}
     for panels, (kind, trace) in zip(grid.T, traces.items(), strict=True):
@@ -37,7 +38,7 @@ def draw(result: Fit | Replay) -> "Figure":
 
 def _draw_response(panels: Any, trace: Trace, names: dict[str, str]) -> None:
     output, error, command = panels
-    output.plot(*thinned(trace.time_s, trace.measured), color=GREY, linewidth=1.8, label="log")
+    output.plot(*thinned(trace.time_s, trace.measured), color=GREY, linewidth=3.0, alpha=0.7, label="log")
     output.plot(*thinned(trace.time_s, trace.simulated), color=BLUE, linewidth=1.1, label="model")
     error.plot(*thinned(trace.time_s, trace.measured - trace.simulated), color=BLUE, linewidth=0.7)
     command.plot(*thinned(trace.time_s, trace.command), color=ORANGE, linewidth=1.1, drawstyle="steps-post")
