@@ -99,7 +99,8 @@ class Actuator(Spec):
     """Its stiffness is unknown, so every substep is checked."""
     drive_law_takes_any_request: ClassVar[bool] = True
     """The command's bounds are the request's, so the demand can show how far beyond them the request was."""
-    runs_on_when_stuck: ClassVar[bool] = False
+    faults_act_on_command: ClassVar[bool] = False
+    """Its state counts up its output, so a jam or a weakness has to act ahead of its dynamics."""
 
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:

@@ -1,5 +1,6 @@
 """An actuator's dynamics with what follows them: backlash, a weak fault, bias, and a jam."""
 
+import math
 from dataclasses import replace
 
 import casadi as ca
@@ -30,7 +31,7 @@ class Device:
         return any_of(*(fault.is_active(clock) for fault in self._jams))
 
     def _is_halted(self, clock: Clock) -> Expr:
-        return False if self.actuator.runs_on_when_stuck else self._is_stuck(clock)
+        return False if self.actuator.faults_act_on_command else self._is_stuck(clock)
 
     def inner(self, state: State) -> State:
         """The state of the actuator's own equations."""
@@ -51,7 +52,9 @@ class Device:
             is_active = fault.is_active(clock)
             command = select(is_active, self.actuator.runaway_command(str(fault.to)), command)
             runaway = select(is_active, 1.0 if fault.to == "max" else -1.0, 0.0 if runaway is None else runaway)
-        if self._jams and self.actuator.runs_on_when_stuck:
+        if self.actuator.faults_act_on_command:
+            command *= self._strength(clock)
+        if self._jams and self.actuator.faults_act_on_command:
             command = select(self._is_stuck(clock), self.actuator.command_at(state[_FROZEN]), command)
         return Drive(command, speed, clock, runaway)
 
@@ -63,10 +66,11 @@ class Device:
             output = limits.effect(output, clip(state[_PLAY], output - half, output + half))
         return select(self._is_halted(drive.clock), state.get(_FROZEN), output)
 
+    def _strength(self, clock: Clock) -> Expr:
+        return math.prod(select(fault.is_active(clock), fault.factor, 1.0) for fault in self._faults("weak"))
+
     def _weakened(self, value: Expr, clock: Clock) -> Expr:
-        for fault in self._faults("weak"):
-            value *= select(fault.is_active(clock), fault.factor, 1.0)
-        return value
+        return value if self.actuator.faults_act_on_command else value * self._strength(clock)
 
     def delivered(self, output: Expr) -> Expr:
         """What a healthy device gives for this output of its dynamics."""

@@ -60,8 +60,9 @@ class EquationsActuator(Actuator):
             require(name in self.derivatives, ("initial_state", name), "this is no state. Use a name from derivatives.")
         if sound and self.initial_output is not None:
             require(not self.initial_state, "initial_state", "initial_output is given too. Keep one of them.")
-            message = "only linear equations that settle can start from an output. Give initial_state instead."
-            require(self._is_linear and decide(is_finite(self._rest[-1])), "initial_output", message)
+            message = "no state follows from this output. Give initial_state instead."
+            is_known = is_finite(self._rest[-1]) if self._is_linear else self._output_name in self.derivatives
+            require(is_known, "initial_output", message)
 
     def check_drive_law(self, dt_s: Expr, unpredicted_delay_s: Expr) -> None:
         message = "this controller writes requests, and these equations have no plain inverse. Give a drive_law."

@@ -13,7 +13,7 @@ from actsim.actuators.base import Actuator, Drive, Feedback, Switch, Units
 from actsim.actuators.inner_loop import inner_loop_poles
 from actsim.modelling import linalg
 from actsim.modelling.limits import Bounds, Limits, NoLimits
-from actsim.modelling.spec import key, number
+from actsim.modelling.spec import UNNAMED_UNIT, key, number
 from actsim.modelling.state_space import StateSpace
 from actsim.modelling.symbols import Expr, State, all_of, column, dot, entries, is_finite, reciprocal, select
 from actsim.modelling.tape import Floats, array_of, decide, derive, require, value_of, warn
@@ -42,7 +42,7 @@ class LinearActuator(Actuator):
     command_max: float = number("{command}", "The highest command.", above=0)
     force_limit_n: float = number("{output}", "The largest output, in either direction.", above=0)
     tracking_horizon_s: float = number("s", "How soon the drive law aims to meet a request.", 0.002, above=0)
-    command_unit: str = key("The unit of the command.", "command")
+    command_unit: str = key("The unit of the command.", UNNAMED_UNIT)
     output_unit: str = key("The unit of the output.", "N")
     initial_state: tuple[float, ...] | None = number("1", "The states at the start, under no holding command.", None)
 
@@ -50,7 +50,7 @@ class LinearActuator(Actuator):
 
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:
-        return Units(str(keys.get("command_unit") or "command"), str(keys.get("output_unit") or "N"))
+        return Units(str(keys.get("command_unit") or UNNAMED_UNIT), str(keys.get("output_unit") or "N"))
 
     @abstractmethod
     def realisation(self) -> tuple[StateSpace, list[Expr]]:

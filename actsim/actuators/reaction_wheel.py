@@ -20,7 +20,7 @@ class ReactionWheel(PlainLag):
     initial_momentum_nms: float = number("N*m*s", "The momentum h at the start.", 0.0)
 
     extra_limits: ClassVar[tuple[str, ...]] = ("momentum",)
-    runs_on_when_stuck: ClassVar[bool] = True
+    faults_act_on_command: ClassVar[bool] = True
 
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:

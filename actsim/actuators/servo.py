@@ -9,7 +9,7 @@ import casadi as ca
 from actsim.actuators.base import Actuator, Drive, Units, check_order
 from actsim.actuators.command_map import CommandMap
 from actsim.modelling.limits import Bounds, Limits
-from actsim.modelling.spec import key, number
+from actsim.modelling.spec import UNNAMED_UNIT, key, number
 from actsim.modelling.state_space import without_leading_zeros
 from actsim.modelling.symbols import Expr, all_of, clip, select
 from actsim.modelling.tape import decide, require
@@ -37,7 +37,7 @@ class Servo(Actuator):
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:
         unit = super().units_in(keys).output
-        return Units(str(keys.get("command_unit") or (unit if keys.get("command_map") is None else "command")), unit)
+        return Units(str(keys.get("command_unit") or (unit if keys.get("command_map") is None else UNNAMED_UNIT)), unit)
 
     def check(self) -> None:
         has_one_kind = self.position_limit is None or (self.position_min is None and self.position_max is None)

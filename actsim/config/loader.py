@@ -19,7 +19,8 @@ from actsim.controllers import CONTROLLERS
 from actsim.errors import InputError, KeyPath, shown, suggest
 from actsim.modelling.formulas import check_formula
 from actsim.modelling.spec import Quantity
-from actsim.modelling.tape import Tape
+from actsim.modelling.tape import Tape, at
+from actsim.modelling.timeline import check_delay
 from actsim.outputs import RESERVED_NAMES, figures
 from actsim.scenario import SCHEMA_VERSION, SIGNAL_SECTIONS, Requirement, Scenario, Simulation
 from actsim.sensors import Sensor
@@ -54,6 +55,8 @@ class _Loader:
         self.origins, self.reader = origins, Reader()
         self.tree = origins.document.tree
         self.unreadable: set[str] = set()
+        self.stand_ins: dict[str | int, Actuator] = {}
+        """The delays of actuators that failed to load, which can still be checked."""
         self.parts: dict[str, Any] = {"actuators": {}, "simulation": None}
 
     def so_far(self) -> Scenario:
@@ -158,7 +161,12 @@ class _Loader:
                 else "Use another type."
             )
             self.reader.report(path, f"its output's unit is {units.output}, but this input takes {input_unit}. {fix}")
-        return self.reader.read(spec, entry, path, **units._asdict())
+        actuator = self.reader.read(spec, entry, path, **units._asdict())
+        if actuator is None:
+            timing = {name: entry[name] for name in ("command_delay_s", "interpolate_delay") if name in entry}
+            if stand_in := Reader().read(ACTUATORS["ideal"], timing, path):
+                self.stand_ins[path[1]] = stand_in
+        return actuator
 
     def _read_by_name(self) -> None:
         """The sections whose keys are names from the vehicle and the actuators."""
@@ -250,10 +258,20 @@ class _Loader:
         with Tape().recording() as tape:
             scenario = tape.lift(self.so_far())
             scenario.check(frozenset(self.unreadable))
+            if "simulation" not in self.unreadable:
+                for name, each in self.stand_ins.items():
+                    with at("actuators", name):
+                        check_delay(
+                            "command_delay_s", each.command_delay_s, scenario.simulation.dt_s, each.interpolate_delay
+                        )
             if not self.unreadable & {"vehicle", "actuators"}:
-                known = [name for name in scenario.signal_units() if name not in scenario.body.error_signals]
-                for section in SIGNAL_SECTIONS:
-                    for name, signal in getattr(scenario, section).items():
-                        if isinstance(signal, Expression):
-                            check_formula((section, name, "formula"), signal.formula, known)
+                _check_formulas(scenario)
         self.reader.problems += tape.problems
+
+
+def _check_formulas(scenario: Scenario) -> None:
+    known = [name for name in scenario.signal_units() if name not in scenario.body.error_signals]
+    for section in SIGNAL_SECTIONS:
+        for name, signal in getattr(scenario, section).items():
+            if isinstance(signal, Expression):
+                check_formula((section, name, "formula"), signal.formula, known)

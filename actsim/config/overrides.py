@@ -68,7 +68,11 @@ def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> Documen
                 path = ("requirements", dotted(path[1:])) if isinstance(value, dict | list) else path
             if _is_inside_signal(path) and value is not None and _child(_child(tree, path[0]), path[1]) is None:
                 new_signals[path[:2]] = path
-            tree = _with_value(tree, path, 0, value, places)
+            if value is None and _may_be_inherited(tree, path):
+                own = _child(tree["actuators"], path[1]) or {}
+                tree = _with_value(tree, path[:2], 0, own | {path[2]: None}, {})
+            else:
+                tree = _with_value(tree, path, 0, value, places)
         except InputError as error:
             problems += error.problems
     for (section, name), path in new_signals.items():
@@ -88,6 +92,17 @@ def _child(node: Any, key: str | int) -> Any:
     if isinstance(node, list):
         return node[key] if isinstance(key, int) and key < len(node) else None
     return node.get(key) if isinstance(node, dict) else None
+
+
+def _may_be_inherited(tree: dict[str, Any], path: KeyPath) -> bool:
+    """A key that comes from a group or from another file is removed by a null that stays in the tree."""
+    actuators = tree.get("actuators")
+    if len(path) != 3 or path[0] != "actuators" or not isinstance(actuators, dict):
+        return False
+    own = actuators.get(path[1], {})
+    return isinstance(own, dict) and (
+        "file" in own or re.sub(r"_\d+$", "", str(path[1])) in actuators.keys() - {path[1]}
+    )
 
 
 def _is_requirement(path: KeyPath) -> bool:

@@ -16,7 +16,6 @@ _MOST_PROBLEMS_A_PART = 50
 _NEEDS = {
     "tuple_type": "a list, such as [1, 2]",
     "dict_type": "a mapping of names to values",
-    "model_type": "a mapping of keys to values",
     "string_type": "text",
     "bool_type": "true or false",
     "bool_parsing": "true or false",
@@ -52,6 +51,10 @@ class Reader:
         kept = [each for each in details if not (each["type"] == "too_short" and each["loc"] in failed)]
         for each in kept[:_MOST_PROBLEMS_A_PART]:
             self.report((*path, *each["loc"]), _message(spec, each))
+        # Unknown keys need not hide what is wrong between the known ones.
+        unknown = {each["loc"][0] for each in details if each["type"] == "extra_forbidden" and len(each["loc"]) == 1}
+        if len(unknown) == len(details):
+            return self.read(spec, {name: each for name, each in value.items() if name not in unknown}, path, **units)
         return None
 
     def type_of(self, choices: Mapping[str, type[Part]], value: Any, path: KeyPath) -> type[Part] | None:
@@ -103,6 +106,9 @@ def _message(spec: type[Spec], error: ErrorDetails) -> str:
     if kind == "literal_error":
         choices = re.findall("'(.*?)'", context["expected"])
         return f"found {found}. {suggest(str(error['input']), choices)}"
+    if kind == "model_type":
+        keys = ", ".join(_fields(_owner(spec, (*place, ""))))
+        return f"found {found}, but this needs a mapping. Its keys are {keys}."
     if kind == "too_short":
         return f"found {found}, but it needs at least {context['min_length']}."
     if kind == "too_long":

@@ -10,7 +10,9 @@ from actsim.loop.plant import Forcing, PlantState, map_state, pairs_of
 from actsim.loop.stepping import Stepper
 from actsim.loop.traced import Traced
 from actsim.modelling.symbols import Expr, clip, nearest_whole
+from actsim.modelling.tape import require
 from actsim.modelling.timeline import Timeline
+from actsim.scenario import MOST_STEPS
 
 
 def delays_in_rows(traced: Traced) -> dict[str, Expr]:
@@ -32,6 +34,12 @@ class Predictor:
         self._delays = delays_in_rows(traced)
         self._lines = {name: timeline.line(rows + 1) for name, rows in self._delays.items()}
         self._horizon = horizon_rows(traced)
+        require(
+            self._horizon * traced.scenario.step_count() <= MOST_STEPS,
+            ("controller", "predict_delay"),
+            f"predicting this delay on every row takes more than the limit of {MOST_STEPS:,} steps. Check the delay's "
+            "unit, shorten the run, or set this to false.",
+        )
         self.forcing = Forcing(self._waiting(self._horizon - 1), {}, timeline.clock_at(timeline.row + self._horizon))
         """What acts just before the predicted moment."""
 

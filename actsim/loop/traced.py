@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 from actsim.config.config import Config, origins_of, scenario_of
 from actsim.controllers.base import Law, Model
@@ -22,7 +23,7 @@ class Traced:
     By default that is the config itself. Its leaves are then the plant's own, so a change to one changes both.
     """
 
-    def __init__(self, config: Config, model: Config | None = None, plan: object = None) -> None:
+    def __init__(self, config: Config, model: Config | None = None, plan: Any = None) -> None:
         self.config, self.plan, self.tape = config, plan, Tape()
         with self.tracing():
             self.scenario = scenario = self.tape.lift(scenario_of(config))

@@ -10,6 +10,8 @@ from pydantic_core import PydanticUndefined, core_schema
 from actsim.errors import shown
 from actsim.units import parse_quantity
 
+UNNAMED_UNIT = "command"
+"""The unit of a command that the user has not named one for."""
 LONGEST_TRACED_LIST = 16
 """A `data` field longer than this is a table in memory, not a list of parameters."""
 
@@ -63,7 +65,7 @@ class Quantity:
         unit = self.unit
         if unit and "{" in unit:
             role = unit[1 : unit.index("}")]
-            return unit.format_map(units) if units.get(role) else None
+            return unit.format_map(units) if units.get(role) not in (None, UNNAMED_UNIT) else None
         return unit
 
     def _read_float(self, value: object, info: core_schema.ValidationInfo) -> float:

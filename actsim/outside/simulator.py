@@ -37,6 +37,8 @@ class Simulator:
 
     def __init__(self, config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> None:
         traced = prepare(load(config, overrides))
+        if traced.law and traced.law.has_no_plan:
+            raise InputError("the config's controller found no plan. `actsim run` says why; or remove the controller.")
         scenario = scenario_of(traced.config)
         self.names = list(scenario.actuators)
         self.command_units = [actuator.units.command for actuator in scenario.actuators.values()]

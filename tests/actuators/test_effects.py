@@ -113,3 +113,11 @@ def test_effects_that_are_not_configured_leave_the_kernel_as_it_is(empty_cache):
     assert machine_code.cache_info().currsize == 1
     actsim.run(bench(IDEAL | {"backlash": 0.1}, 1))
     assert machine_code.cache_info().currsize == 2
+
+
+def test_a_weak_wheel_stores_only_the_momentum_that_it_gives():
+    wheel = {"type": "reaction_wheel", "torque_limit_nm": 1, "momentum_limit_nms": 9}
+    result = actsim.run(bench(wheel | {"faults": [{"type": "weak", "factor": 0.5}]}, 3))
+    assert [result.get(f"signals.servo.{name}.final") for name in ("measured", "momentum_nms")] == pytest.approx(
+        [0.5, 0.5]
+    )

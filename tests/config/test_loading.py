@@ -63,6 +63,14 @@ def test_every_problem_is_told_at_once_with_its_line_and_its_fix(tmp_path):
         assert words in problem
 
 
+@pytest.mark.parametrize("mistake", [{"rate_limit": -1}, {"rate_limt": 1}])
+def test_a_bad_key_does_not_hide_a_bad_delay(mistake):
+    found = problems(bench(SERVO | mistake | {"command_delay_s": 0.0015}, 1))
+    assert {problem.split(": ")[1] for problem in found} == {
+        f"actuators.servo.{name}" for name in (*mistake, "command_delay_s")
+    }
+
+
 def test_a_cart_pole_file_s_problems_are_told_in_its_own_keys():
     changes = {"links.1.length_m": -1, "motor.resistance_ohm": 2, "initial.angles_rad": [0], "lqr.force_weight": 0}
     changes |= {"simulation.plan_nodes": 1.5, "initial.motor_current_a": 1}
@@ -131,6 +139,8 @@ def test_a_numbered_entry_is_merged_over_its_group():
     assert [each.get("time_constant_s") for each in tree["actuators"].values()] == [0.02, 0.02, None, 0.02]
     assert [tree["actuators"]["rotor_3"][name] for name in ("position_min", "position_max")] == [0, 900]
     assert [tree["commands"][f"rotor_{index}"]["value"] for index in (1, 2)] == [6, 5]
+    freed = actsim.load(config, {"actuators.rotor_2.position_limit": None}).to_dict()["actuators"]
+    assert ["position_limit" in freed[f"rotor_{index}"] for index in (1, 2)] == [True, False]
     (problem,) = problems(config, {"actuators.rotor.position_limit": None, "actuators.rotor.rate_limit": -1})
     assert "actuators.rotor.rate_limit" in problem
 
@@ -146,6 +156,7 @@ def test_an_actuator_can_come_from_another_file(tmp_path):
     assert (servo["rate_limit"], servo["bandwidth_rad_s"], "time_constant_s" in servo) == (2, 9, False)
     (tmp_path / "servo.yaml").write_text((tmp_path / "servo.yaml").read_text().replace("2", "-2"))
     assert "servo.yaml:5: " in problems(file)[0]
+    assert "rate_limit" not in actsim.load(file, {"actuators.servo.rate_limit": None}).to_dict()["actuators"]["servo"]
     assert "gone.yaml" in problems(file, {"actuators.servo.file": "gone.yaml"})[0]
 
 

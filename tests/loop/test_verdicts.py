@@ -109,7 +109,8 @@ def test_signals_have_their_shapes_and_their_edges_land_on_samples():
 def test_a_file_signal_is_read_beside_the_config_in_the_right_unit(tmp_path):
     (tmp_path / "log.csv").write_text("Time (ms);Angle (deg)\n0;0,0\n500;90,0\n1000;45,0\n")
     (tmp_path / "config.yaml").write_text(
-        "actuators: {servo: {type: ideal}}\ncommands: {servo: {type: file, path: log.csv}}\nsimulation: {dt_s: 0.25, duration_s: 1}"
+        "actuators: {servo: {type: ideal}}\ncommands: {servo: {type: file, path: log.csv}}\n"
+        "simulation: {dt_s: 0.25, duration_s: 1}"
     )
     result = actsim.run(tmp_path / "config.yaml")
     assert at_times(result, "servo.measured", [0.25, 1]) == pytest.approx([math.pi / 4] * 2)
