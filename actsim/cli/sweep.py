@@ -23,7 +23,7 @@ FixedOption = Annotated[
     typer.Option(
         "--fixed-controller/--redesign",
         show_default=False,
-        help="Keep the controller's design at the file's values (the default for --sample and size), or design it "
+        help="Keep the controller's design at the file's values (the default for random cases), or design it "
         "for each case.",
     ),
 ]
@@ -111,23 +111,28 @@ def _by_path(flag: str, texts: Texts) -> dict[str, str]:
 
 
 def _printed(blocks: "Iterable[Columns]", layout: "Layout", require_pass: bool) -> "Iterable[Columns]":
-    """Writes the rows to stdout on their way. A reader that has seen enough ends the sweep."""
-    from itertools import chain
-
+    """Writes the rows to stdout on their way. The header waits for them, so that bad input prints nothing."""
     from actsim.studies.formats import Csv
 
-    form, header_due = Csv(layout), True
+    form = Csv(layout)
+    header = form.header
     if layout.is_model_based:
         print(f"controller: {layout.controller}", file=sys.stderr)
-    for rows in chain(blocks, [None]):
-        try:
-            sys.stdout.buffer.write(form.header * header_due + (form.write(rows) if rows else b""))
-            sys.stdout.buffer.flush()
-        except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                raise typer.Exit(EXIT_FAILED if require_pass else 0) from None
-            raise InputError(f"cannot write the rows: {error.strerror}. Make room, or use -o FILE.") from None
-        header_due = False
-        if rows:
-            yield rows
+    for rows in blocks:
+        _write(header + form.write(rows), require_pass)
+        header = b""
+        yield rows
+    _write(header, require_pass)
+
+
+def _write(lines: bytes, require_pass: bool) -> None:
+    """A reader that has seen enough ends the sweep."""
+    try:
+        sys.stdout.buffer.write(lines)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would try to flush the rest at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(EXIT_FAILED if require_pass else 0) from None
+        raise InputError(f"cannot write the rows: {error.strerror}. Make room, or use -o FILE.") from None

@@ -40,7 +40,8 @@ def show_sweep(result: SweepResult, layout: Layout, shows_rows: bool, file: Path
 
 
 def _notes(summary: Summary, layout: Layout) -> list[str]:
-    notes = ["Status: " + ", ".join(f"{count:,} {status}" for status, count in summary["statuses"].items()) + "."]
+    statuses = ", ".join(f"{count:,} {status}" for status, count in summary["statuses"].items())
+    notes = [f"Status: {statuses}."] if statuses else []
     notes += [] if layout.has_requirements else ["No requirements were checked."]
     return notes + [controller_text(layout.controller == FIXED)] * layout.is_model_based
 

@@ -21,6 +21,7 @@ from actsim.modelling.status import LAST_GOOD_STATUS, Status
 from actsim.modelling.symbols import Expr, all_of, column, select
 from actsim.modelling.tape import Evaluator, Floats
 from actsim.outputs import MEASURED_RUNTIME, STEP_FIGURES, Figure, figures, step_of
+from actsim.signals import Step
 
 Flags = NDArray[np.bool_]
 Progress = Callable[[float], None]
@@ -97,25 +98,23 @@ class Runner:
         self.compile_s = 0.0
 
     def _trace_first_pass(self, known: dict[str, Figure], lanes: int) -> None:
-        scenario, loop = self.traced.scenario, Loop(self.traced)
+        loop = Loop(self.traced)
         statistics, doubling = Statistics(loop), loop.stepper.doubling
         results: dict[object, Expr] = {
             "status": statistics.status,
             "end_s": statistics.final_time_s,
             "is_doubtful": doubling.is_doubtful() if doubling else 0.0,
         }
-        self._stepped: dict[tuple[str, ...], str] = {}
-        """The signal behind each group of step figures."""
         for path, figure in self.figures.items():
             if figure.keys[-1] not in (*STEP_FIGURES, *MEASURED_RUNTIME):
                 results[path] = statistics.figure(figure)
-            elif figure.keys[0] != "runtime" and (step := step_of(scenario, *figure.keys[:2])):
-                group = figure.keys[:-1]
-                self._stepped[group] = group[1] if group[0] == "tracking" else f"{group[1]}.measured"
-                results |= {
-                    (group, index): each
-                    for index, each in enumerate(statistics.around_step(self._stepped[group], step.at_s))
-                }
+        self._stepped: dict[tuple[str, ...], str] = {}
+        """The signal behind each group of step figures."""
+        # Each watcher refines the substeps of all, so they come all or none: a figure must not depend on its company.
+        for group, step in self._steps(known.values()).items() if self._steps(self.figures.values()) else ():
+            self._stepped[group] = group[1] if group[0] == "tracking" else f"{group[1]}.measured"
+            around = statistics.around_step(self._stepped[group], step.at_s)
+            results |= {(group, index): each for index, each in enumerate(around)}
         for index, (path, requirement) in enumerate(self.requirements):
             if requirement.has_window:
                 results[index] = statistics.figure(known[path], requirement)
@@ -129,6 +128,11 @@ class Runner:
         loop.emit(observe)
         self._first_keys = list(results)
         self._first = _Pass(loop, [ca.SX(each) for each in results.values()], lanes)
+
+    def _steps(self, wanted: Iterable[Figure]) -> dict[tuple[str, ...], Step]:
+        """The step that each group of step figures is measured from, where it has one."""
+        groups = (figure.keys[:-1] for figure in wanted if figure.keys[-1] in STEP_FIGURES)
+        return {group: step for group in groups if (step := step_of(self.traced.scenario, *group[:2]))}
 
     def _trace_second_pass(self, lanes: int) -> None:
         self._second: _Pass | None = None

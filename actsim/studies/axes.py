@@ -91,8 +91,8 @@ class Distribution:
         if self.kind == "choice":
             return replace(self, arguments=self.arguments.resolved(parameter))
         first, second = map(parameter.number, self.arguments.cells.tolist())
-        if self.kind == "normal" and second < 0:
-            raise _refusal(parameter.path, "the standard deviation is negative. Write normal(mean,sd).")
+        if self.kind == "normal" and not (second >= 0 and math.isfinite(abs(first) + 10 * second)):
+            raise _refusal(parameter.path, "the standard deviation is negative or too large. Write normal(mean,sd).")
         if self.kind != "normal" and not 0 <= second - first < math.inf:
             raise _refusal(parameter.path, f"the bounds are the wrong way round. Write {self.kind}(low,high).")
         if self.kind == "loguniform" and first <= 0:

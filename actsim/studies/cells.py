@@ -41,6 +41,11 @@ def _number_or(value: Any, text: str) -> Cell:
     return float(value) + 0.0 if is_exact and math.isfinite(value) else text
 
 
+def is_wording(cell: Cell) -> bool:
+    """Text that is more than a number with a unit."""
+    return isinstance(cell, str) and not cell.lstrip("+-.")[:1].isdigit()
+
+
 def column_of(cells: Iterable[Cell]) -> Column:
     listed = list(cells)
     return np.array(listed, dtype=np.float64 if all(isinstance(each, float) for each in listed) else object)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice, product
+from itertools import chain, combinations, islice, product
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from actsim.modelling.spec import Quantity
 from actsim.modelling.tape import Floats, Leaf
 from actsim.outputs import figures
 from actsim.scenario import Scenario
-from actsim.studies.cells import BLANK, Cell
+from actsim.studies.cells import BLANK, Cell, is_wording
 from actsim.studies.leaves import Loaded
 from actsim.units import parse_quantity
 
@@ -106,13 +106,16 @@ class Survey:
 
     def _refuse_clashes(self, examples: Examples) -> None:
         """The loader takes these without a word, and the rows would then not be what they seem."""
-        has_texts = any(isinstance(cell, str) and not cell[:1].isdigit() for cell in chain(*examples.values()))
+        # Text may be a formula that uses a new parameter.
+        has_texts = any(map(is_wording, chain(*examples.values())))
         always = [path for path, cells in examples.items() if not {BLANK, "null"} & set(cells)]
         for keys in self._keys.values():
             is_new_name = keys[-2:-1] == ("parameters",) and keys[-1] not in self._names_in(keys[:-1])
             if is_new_name and self._names_in(keys[:-1]) and not has_texts:
                 raise InputError(self._absent(keys))
-        for first, second in product(always, repeat=2):
+        for first, second in combinations(always, 2):
+            if self._keys[first][: len(self._keys[second])] == self._keys[second]:
+                raise InputError(f"{shown(second)} would overwrite {first}. Vary the whole entry first.")
             (*parent, own), (*other_parent, other) = self._keys[first], self._keys[second]
             if parent and parent == other_parent and not make_room({str(own): None}, {str(other): 1}, parent[-1]):
                 raise InputError(f"{shown(first)} and {other} set the same thing. Vary only one of them.")

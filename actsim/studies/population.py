@@ -15,7 +15,7 @@ from actsim.config.config import Config, origins_of, scenario_of
 from actsim.errors import InputError, shown
 from actsim.modelling.tape import Floats
 from actsim.studies.axes import CaseSource, Listed, case_table, distribution, grid_axis
-from actsim.studies.cells import Cell, Columns, numbers_of
+from actsim.studies.cells import Cell, Columns, is_wording, numbers_of
 from actsim.studies.parameters import Survey
 
 SEED_PATH = "simulation.seed"
@@ -126,6 +126,6 @@ def _table_examples(table: dict[str, Listed]) -> dict[str, list[Cell]]:
     for axis in table.values():
         firsts: dict[str | None, int] = {}
         for row, cell in enumerate(axis.cells if axis.cells.dtype == object else ()):
-            firsts.setdefault(cell if isinstance(cell, str) and not cell[:1].isdigit() else None, row)
+            firsts.setdefault(cell if is_wording(cell) else None, row)
         rows.update(list(firsts.values())[:8])
     return {path: axis.cells[sorted(rows)].tolist() for path, axis in table.items()}

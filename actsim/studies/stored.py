@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
@@ -82,7 +82,14 @@ class SweepFile:
                     f"{self.file} holds an earlier sweep. Finish it with --resume, or replace it with --force."
                 )
 
-    def read_layout(self) -> Layout:
+    def read(self) -> tuple[Layout, list[Columns]]:
+        with self._explaining("read"):
+            if not self._holds_rows():
+                raise InputError(f"{self.file} is missing or empty. Name a file that `actsim sweep -o` wrote.")
+            layout = self._read_layout()
+            return layout, list(self._blocks(layout))
+
+    def _read_layout(self) -> Layout:
         try:
             stored = json.loads(self._layout_file.read_bytes())
             if stored["schema_version"] == FORMAT_VERSION:
@@ -94,7 +101,7 @@ class SweepFile:
             problem = "is damaged. Run the sweep again, with --force."
         raise InputError(f"{self._layout_file} {problem}")
 
-    def blocks(self, layout: Layout) -> Iterator[Columns]:
+    def _blocks(self, layout: Layout) -> Iterator[Columns]:
         """The rows that are whole."""
         done = 0
         try:
@@ -134,13 +141,16 @@ class SweepFile:
         with self._explaining("write"):
             self.file.parent.mkdir(parents=True, exist_ok=True)
             self._stream = self._lines_file.open("ab", buffering=0)
-        with self._stream:
+        with ExitStack() as stack, self._stream:
             _lock(self._stream, self.file)
-            try:
-                yield
-            finally:
-                if self._lines_file.exists() and not os.fstat(self._stream.fileno()).st_size:
-                    self._lines_file.unlink()
+            if self._is_parquet:
+                stack.callback(self._drop_empty_part)
+            yield
+
+    def _drop_empty_part(self) -> None:
+        with suppress(OSError):
+            if not self._lines_file.stat().st_size:
+                self._lines_file.unlink()
 
     def begin(self, layout: Layout, resume: bool) -> Iterator[Columns]:
         """Makes the file ready for more rows, and gives those that it has already."""
@@ -148,7 +158,7 @@ class SweepFile:
             self._form, self._whole_bytes = self._format(layout), 0
             if resume and self._holds_rows():
                 self._refuse_changes(layout)
-                yield from self.blocks(layout)
+                yield from self._blocks(layout)
                 self._stream.truncate(self._whole_bytes)
             else:
                 self._stream.truncate(0)
@@ -159,7 +169,7 @@ class SweepFile:
             self._write(self._form.header)
 
     def _refuse_changes(self, layout: Layout) -> None:
-        stored = self.read_layout()
+        stored = self._read_layout()
         for name, subject in _MUST_MATCH.items():
             if getattr(stored, name) != getattr(layout, name):
                 fix = "Put that back, or start again with --force instead."
@@ -179,7 +189,7 @@ class SweepFile:
 
             with self._explaining("write"):
                 if not self._is_sealed():
-                    write_parquet(self._beside(".draft"), layout, self.blocks(layout))
+                    write_parquet(self._beside(".draft"), layout, self._blocks(layout))
                     self._beside(".draft").replace(self.file)
                 self._stream.truncate(0)
 
@@ -199,12 +209,8 @@ def _lock(stream: BinaryIO, file: Path) -> None:
 
 def read_sweep(file: str | os.PathLike[str]) -> SweepResult:
     """The result that `actsim sweep -o FILE` saved. Of an unfinished one, it has the rows so far and a warning."""
-    stored = SweepFile(file)
-    with stored._explaining("read"):
-        if not stored._holds_rows():
-            raise InputError(f"{file} is missing or empty. Name a file that `actsim sweep -o` wrote.")
-        tally = Tally(stored.read_layout())
-        blocks = list(stored.blocks(tally.layout))
+    layout, blocks = SweepFile(file).read()
+    tally = Tally(layout)
     for rows in blocks:
         tally.add(rows)
     return SweepResult(tally, blocks)

@@ -76,6 +76,7 @@ def test_an_interpolated_delay_does_not_snap(servo):
         ({"cases": [{RATE: 1}, {"actuators.servo.biass": 1}]}, "Did you mean bias"),
         ({"vary": {SPEED: [1], "actuators.servo.time_constant_s": [1]}}, "the same thing"),
         ({"vary": {RATE: [1]}, "sample": {RATE: "uniform(1,2)"}}, "twice"),
+        ({"vary": {RATE: [1], "actuators.servo": ["{type: ideal}"]}}, "would overwrite"),
         ({"vary": {RATE: "1:2"}}, "start:stop:count"),
         ({"vary": {RATE: "1:2:0.1"}}, "whole count"),
         ({"vary": {RATE: "1:2:1"}}, "not a step"),

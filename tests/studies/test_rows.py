@@ -137,6 +137,12 @@ def test_types_lists_units_and_blanks(servo):
     assert_rows_are_runs(servo, cases, ["actuators.servo.timing.t63_s", "signals.servo.measured.rms"])
 
 
+def test_a_step_figure_does_not_depend_on_the_others_asked_for(servo):
+    servo["actuators"]["quick"] = {"type": "rate_limited_lag", "bandwidth_rad_s": 300}
+    servo["commands"]["quick"] = step(1, at_s=0.02)
+    assert_rows_are_runs(servo, [{"actuators.servo.bandwidth_rad_s": 41}], ["actuators.servo.timing.t63_s"])
+
+
 def test_a_metric_that_only_some_cases_have():
     wheel = "{type: reaction_wheel, torque_limit_nm: 1, momentum_limit_nms: 9}"
     path = "signals.servo.momentum_nms.peak"
