@@ -1,5 +1,6 @@
 """The loops that every vehicle shares. Near hover each is linear; its limits act only further out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,16 +8,19 @@ from typing import NamedTuple
 import casadi as ca
 
 from actsim.controllers.autopilot.tuning import DAMPING_RATIO
-from actsim.controllers.base import Model, Target
+from actsim.controllers.base import Model, Target, View
 from actsim.errors import InputError, Problem
 from actsim.modelling import rotations
 from actsim.modelling.rotations import Vector
-from actsim.modelling.symbols import Expr, clip, dot, select
+from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, dot, select
 from actsim.modelling.tape import decide, warn
 
 LEAST_THRUST_SHARE = 0.4
 """Of the weight. Without thrust there would be nothing to steer with."""
-_BRAKING_SHARE = 0.5
+_LEAST_RESERVE_SHARE = 0.02
+_BRAKING_SHARE = 0.4
+_JUMP_M_S2 = 10.0
+ANTICIPATION = {"last_acceleration_1": 0.0, "last_acceleration_2": 0.0}
 
 
 def within(vector: Vector, size: Expr) -> list[Expr]:
@@ -69,11 +73,13 @@ class Guidance:
     max_tilt_rad: Expr
     gravity_m_s2: Expr
     reserve_m_s2: Expr
+    idle_m_s2: Expr
+    """The least thrust that the actuators can give."""
 
     @property
     def vertical(self) -> Loop:
-        either_way = ca.fmin(self.reserve_m_s2, (1 - LEAST_THRUST_SHARE) * self.gravity_m_s2)
-        return Loop(self.altitude_rad_s, either_way)
+        drop_share = clip(1 - self.idle_m_s2 / self.gravity_m_s2, _LEAST_RESERVE_SHARE, 1 - LEAST_THRUST_SHARE)
+        return Loop(self.altitude_rad_s, ca.fmin(self.reserve_m_s2, drop_share * self.gravity_m_s2))
 
     @property
     def horizontal(self) -> Loop:
@@ -105,19 +111,32 @@ class Guidance:
         }
 
 
+def anticipated(targets: Sequence[Target], lead_s: Expr, memory: State, view: View) -> tuple[list[Target], State]:
+    """The horizontal targets with the acceleration that they will have once the lean has followed; and the memory."""
+    ahead, kept = [], {}
+    for name, target in zip(ANTICIPATION, targets, strict=True):
+        more = (target.acceleration - memory[name]) * (lead_s / view.clock.dt_s)
+        is_jump = any_of(view.is_first, ca.fabs(more) > _JUMP_M_S2)
+        ahead.append(target._replace(acceleration=target.acceleration + select(is_jump, 0.0, more)))
+        kept[name] = target.acceleration
+    return ahead, kept
+
+
 def turn_towards(axis: Vector, direction: Vector) -> list[Expr]:
     """The shortest rotation, as axis times angle, that takes a unit axis to a direction."""
     scale = 1 / ca.sqrt(dot(direction, direction))
     normal = [each * scale for each in rotations.cross(axis, direction)]
     factor = rotations.angle_over_sine(dot(normal, normal), dot(axis, direction) * scale)
-    return [factor * each for each in normal]
+    is_opposite = all_of(dot(normal, normal) < 1e-10, dot(axis, direction) < 0)
+    # Any axis would then do, and no vehicle's thrust lies along y.
+    return [select(is_opposite, about, factor * each) for about, each in zip((0.0, math.pi, 0.0), normal, strict=True)]
 
 
 def usable_reserve_m_s2(spare_m_s2: Expr, gravity_m_s2: Expr) -> Expr:
     """A vehicle that cannot hover is flown all the same, so that the run shows what happens."""
     if not decide(spare_m_s2 > 0):
         warn("", "the full thrust does not carry the vehicle's weight at the start. Raise the limit, or lighten it.")
-    return ca.fmin(ca.fmax(spare_m_s2, 0.02 * gravity_m_s2), gravity_m_s2)
+    return ca.fmin(ca.fmax(spare_m_s2, _LEAST_RESERVE_SHARE * gravity_m_s2), gravity_m_s2)
 
 
 def check_references(model: Model, followed: Sequence[str], advice: str = "") -> None:

@@ -12,7 +12,7 @@ from actsim.controllers.autopilot.tuning import Authority, Tuning, given_or, lea
 from actsim.controllers.base import Action, Law, Model, Target, View
 from actsim.modelling import rotations
 from actsim.modelling.rotations import Vector
-from actsim.modelling.symbols import Expr, State, all_of, clip, wrap_angle
+from actsim.modelling.symbols import Expr, State, all_of, clip, total, wrap_angle
 from actsim.modelling.tape import require
 from actsim.vehicles.base import Loads
 from actsim.vehicles.multirotor import BODY, Multirotor
@@ -29,13 +29,9 @@ def design(keys: Tuning, vehicle: Multirotor, model: Model) -> Law:
     balances = inverse_for((vertical for vertical, _ in vehicle.mixing), (DOWN, ROLL, PITCH))[1]
     spread = "these rotors cannot hold a level hover. It needs three or more, spread around the centre of mass."
     turning = "these rotors cannot steer the yaw. Give four or more with both spins and some drag, or let one tilt."
-    if not (
-        require(balances, "type", spread)
-        and require(mixer.steers, "type", turning)
-        and require(
-            all_of(*(each > 1e-6 * mixer.weight_n for each in mixer.hover_n)), "type", f"{spread} Check each spin too."
-        )
-    ):
+    all_lift = all_of(*(each > 1e-6 * mixer.weight_n for each in mixer.hover_n))
+    checks = ((balances, spread), (mixer.steers, turning), (all_lift, f"{spread} Check each spin too."))
+    if not all(require(holds, "type", message) for holds, message in checks):
         return Law(lambda _memory, _view: Action())
     if mixer.pushes_sideways:
         cascade.check_references(model, (*BODY.position, *EULER))
@@ -100,6 +96,7 @@ class _Pilot:
             tilt_rad,
             gravity,
             reserve_m_s2,
+            total(low for low, _ in self.mixer.ranges_n) / self.vehicle.mass_kg,
         )
 
     def law(self) -> Law:
@@ -107,41 +104,35 @@ class _Pilot:
             "attitude_bandwidth_rad_s": self.attitude.bandwidth_rad_s,
             "yaw_bandwidth_rad_s": self.yaw.bandwidth_rad_s,
         }
-        return Law(
-            self._act,
-            self.estimator.memory() | dict.fromkeys(self.mixer_memory, 0.0),
-            report=report | self.guidance.report(),
-        )
+        memory = self.estimator.memory() | cascade.ANTICIPATION | dict.fromkeys(self.mixer_memory, 0.0)
+        return Law(self._act, memory, report=report | self.guidance.report())
 
     def _act(self, memory: State, view: View) -> Action:
         state, outputs = view.state, self.estimator.outputs(memory, view)
         speeds = [*_up_first(pick(state, BODY.velocity)), *pick(state, SPIN)]
         pushes = self.estimator.pushes(memory, view, speeds)
         north, east, down = (view.target(name) for name in BODY.position)
-        targets = [Target(*(-each for each in down)), north, east]
+        lead_s = 0.0 if self.mixer.pushes_sideways else 1 / self.attitude.error_gain_per_s
+        ahead, seen = cascade.anticipated([north, east], lead_s, memory, view)
+        targets = [Target(*(-each for each in down)), *ahead]
         up, *across = self.guidance.thrust_m_s2(targets, _up_first(pick(state, BODY.position)), speeds[:3], pushes[:3])
         steer = self._hold_attitude if self.mixer.pushes_sideways else self._lean
         thrust_m_s2, turning = steer(view, [*across, -up])
-        unpowered = self._explained(view, dict.fromkeys(outputs, 0.0))
-        moments_nm = [
-            inertia * (wanted - push - gyroscopic)
-            for inertia, wanted, push, gyroscopic in zip(
-                self.vehicle.inertia_kg_m2, turning, pushes[3:], unpowered[3:], strict=True
-            )
-        ]
+        gyroscopic = self._explained(view, dict.fromkeys(outputs, 0.0))[3:]
+        axes = zip(self.vehicle.inertia_kg_m2, turning, pushes[3:], gyroscopic, strict=True)
+        moments_nm = [inertia * (turn - push - own) for inertia, turn, push, own in axes]
         wrench = [*(self.vehicle.mass_kg * each for each in thrust_m_s2), *moments_nm]
         wanted, carried = allocation.allocate(self.mixer, wrench, outputs, memory)
         requests = self.estimator.requests_for(wanted, outputs)
         later = self.estimator.outputs_after(outputs, requests)
-        kept = self.estimator.remember(later, speeds, pushes, self._explained(view, later))
+        kept = self.estimator.remember(later, speeds, pushes, self._explained(view, later)) | seen
         return Action(requests=requests, remember=lambda _: kept | dict(zip(self.mixer_memory, carried, strict=True)))
 
     def _explained(self, view: View, outputs: Mapping[str, Expr]) -> list[Expr]:
         """Where it leans to move, a tilt's side force is a disturbance like any other."""
+        wrench = self.vehicle.wrench(outputs)
         if not self.mixer.pushes_sideways:
-            wrench = [0.0, 0.0, *self.vehicle.wrench(outputs)[DOWN:]]
-        else:
-            wrench = self.vehicle.wrench(outputs)
+            wrench[FORWARD] = wrench[RIGHT] = 0.0
         rates = self.vehicle.rates_under(view.state, Loads({}, {}, view.clock), wrench)
         return [*_up_first(pick(rates, BODY.velocity)), *pick(rates, SPIN)]
 

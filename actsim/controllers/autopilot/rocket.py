@@ -12,6 +12,7 @@ from actsim.controllers.autopilot.tuning import Authority, Tuning, given_or, lea
 from actsim.controllers.base import Action, Law, Model, View
 from actsim.modelling import rotations
 from actsim.modelling.limits import WithinStep
+from actsim.modelling.rotations import Vector
 from actsim.modelling.symbols import Expr, State, all_of, clip, select
 from actsim.modelling.tape import require
 from actsim.vehicles.launcher import ALTITUDE, CLIMB, MASS, Launcher
@@ -21,7 +22,7 @@ from actsim.vehicles.rocket import BODY, GIMBALS, Rocket
 _NOSE = (1.0, 0.0, 0.0)
 _USUAL_TILT_RAD = 0.25
 _WIDEST_GIMBAL_RAD = 0.5
-_IDLE_SHARE = 0.9
+_WAITING_SHARE = 0.9
 """Of the weight, while it waits on the pad."""
 _ABSENT = ""
 
@@ -87,11 +88,12 @@ class Pilot:
             tilt_rad,
             gravity,
             engine.acceleration,
+            given_or(self.model.actuators["engine"].output_bounds()[0], 0.0) / self.start_kg,
         )
 
     def law(self) -> Law:
         report = {"attitude_bandwidth_rad_s": self.attitude.bandwidth_rad_s} | self.guidance.report()
-        return Law(self._act, self.estimator.memory(), report=report)
+        return Law(self._act, self.estimator.memory() | cascade.ANTICIPATION, report=report)
 
     def _quaternion(self, state: State) -> list[Expr]:
         return (
@@ -117,37 +119,37 @@ class Pilot:
             thrust_n = self.trim_inputs["engine"]
         return [thrust_n * (self.vehicle.gimbal_arm_m / each) for each in self.inertias]
 
+    def _pushes(self, memory: State, view: View, speeds: Vector) -> list[Expr]:
+        """The pad can only push up, so a shortfall of thrust is all that can be learnt there."""
+        on_pad, (lift, *others) = view.state["resting"], self.estimator.pushes(memory, view, speeds)
+        return [select(on_pad, clip(lift, None, 0.0), lift), *(select(on_pad, 0.0, each) for each in others)]
+
     def _act(self, memory: State, view: View) -> Action:
         state, outputs = view.state, self.estimator.outputs(memory, view)
-        quaternion, on_pad = self._quaternion(state), state["resting"]
+        quaternion, on_pad, gravity = self._quaternion(state), state["resting"], self.vehicle.gravity_m_s2
         speeds, nose = self._speeds(state, quaternion), rotations.rotate(quaternion, _NOSE)
-        lift, *others = self.estimator.pushes(memory, view, speeds)
-        # The pad can only push up, so a shortfall of thrust is all that can be learnt there.
-        pushes = [select(on_pad, clip(lift, None, 0.0), lift), *(select(on_pad, 0.0, each) for each in others)]
-        targets = [view.target(name) for name in self.position]
-        thrust = self.guidance.thrust_m_s2(targets, pick(state, self.position), speeds[:3], pushes[:3])
-        waits = all_of(on_pad, targets[0].value <= 0)
-        engine_m_s2 = self.guidance.along_axis_m_s2(thrust[0], nose[0])
-        requests = {"engine": state[MASS] * select(waits, _IDLE_SHARE * self.vehicle.gravity_m_s2, engine_m_s2)}
+        pushes = self._pushes(memory, view, speeds)
+        height, *across = (view.target(name) for name in self.position)
+        across, seen = cascade.anticipated(across, 1 / self.attitude.error_gain_per_s, memory, view)
+        thrust = self.guidance.thrust_m_s2([height, *across], pick(state, self.position), speeds[:3], pushes[:3])
+        waits, engine_m_s2 = all_of(on_pad, height.value <= 0), self.guidance.along_axis_m_s2(thrust[0], nose[0])
+        wanted = {"engine": state[MASS] * select(waits, _WAITING_SHARE * gravity, engine_m_s2)}
 
         upsets = [-(self.vehicle.divergence_rate_per_s**2) * each for each in self._turns(quaternion, _NOSE)]
-        wanted = self.attitude.accelerations(self.attitude.approach(self._turns(quaternion, thrust)), speeds[3:])
-        authorities = self._authorities_per_s2(outputs["engine"], state)
-        for name, *terms in zip(self.gimbals, wanted, upsets, pushes[3:], authorities, strict=True):
-            turn, upset, push, authority = terms
-            requests[name] = select(on_pad, 0.0, (upset + push - turn) / authority)
+        turning = self.attitude.accelerations(self.attitude.approach(self._turns(quaternion, thrust)), speeds[3:])
+        axes = list(zip(self.gimbals, upsets, self._authorities_per_s2(outputs["engine"], state), strict=True))
+        for (name, upset, authority), turn, push in zip(axes, turning, pushes[3:], strict=True):
+            wanted[name] = select(on_pad, 0.0, (upset + push - turn) / authority)
 
-        requests = self.estimator.requests_for(requests, outputs)
+        requests = self.estimator.requests_for(wanted, outputs)
         later = self.estimator.outputs_after(outputs, self._inside_cone(requests))
         explained = [each * later["engine"] / state[MASS] for each in nose]
-        explained[0] -= self.vehicle.gravity_m_s2
-        explained += [
-            upset - each * later[name] for name, upset, each in zip(self.gimbals, upsets, authorities, strict=True)
-        ]
-        kept = self.estimator.remember(later, speeds, pushes, explained)
+        explained[0] -= gravity
+        explained += [upset - authority * later[name] for name, upset, authority in axes]
+        kept = self.estimator.remember(later, speeds, pushes, explained) | seen
         return Action(requests=requests, remember=lambda _: kept)
 
-    def _turns(self, quaternion: list[Expr], direction: rotations.Vector) -> list[Expr]:
+    def _turns(self, quaternion: list[Expr], direction: Vector) -> list[Expr]:
         """What takes the nose to this direction in the world, about each gimbal's axis."""
         turn = cascade.turn_towards(_NOSE, rotations.rotate(rotations.inverse(quaternion), direction))
         return turn[1 : 1 + len(self.gimbals)]
