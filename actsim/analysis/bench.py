@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from actsim.actuators.base import Actuator
 from actsim.analysis.slopes import FreePlant, Point
 from actsim.config.config import Config, scenario_of
 from actsim.config.loader import load
@@ -33,6 +34,14 @@ def chosen_actuator(config: Config, name: str | None) -> str:
     return names[0] if name is None else name
 
 
+def _bench_keys(actuator: Actuator, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """It starts at rest, unless only the user knows where that is."""
+    dropped = ["faults", "command_delay_s", "interpolate_delay"]
+    dropped += [] if actuator.has_own_equations else ["initial_state", "initial_current_a"]
+    keys = to_tree(actuator) | dict.fromkeys(dropped) | dict(changes)
+    return {key: value for key, value in keys.items() if value is not None}
+
+
 class Bench:
     """Faults are left out. So is the delay, which only shifts the response: the caller adds `delay_s` back.
 
@@ -42,15 +51,11 @@ class Bench:
     def __init__(self, config: Config, name: str, changes: Mapping[str, Any] | None = None) -> None:
         self.name, self.spec = name, scenario_of(config).actuators[name]
         self.delay_s, self.units = self.spec.command_delay_s, self.spec.units
-        keys = (
-            to_tree(self.spec) | dict.fromkeys(("faults", "command_delay_s", "interpolate_delay")) | dict(changes or {})
-        )
-        self._keys = {key: value for key, value in keys.items() if value is not None}
+        self._keys = _bench_keys(self.spec, changes or {})
         self.update_period_s = float(self._keys.get("update_period_s", 0.0))
         self._traced = traced = prepare(self._config(0.0))
-        self._point, self._actuator = Point(traced.tape), traced.plant.actuators[NAME]
+        self._point, self._actuator = point, actuator = Point(traced.tape), traced.plant.actuators[NAME]
         with traced.tracing():
-            point, actuator = self._point, self._actuator
             free = FreePlant(point, traced.plant, traced.plant.start, traced.plant.holding)
             self.holding = point.number(actuator.holding_command())
             self.initial_output = point.number(
@@ -61,6 +66,7 @@ class Bench:
             self.rate_limit, self.lag_s = min(-falling, rising), point.number(actuator.response_lag_s())
             poles = np.linalg.eigvals(np.nan_to_num(free.slopes[0], posinf=0, neginf=0)).astype(np.complex128)
             self.poles = poles[np.abs(poles) > 1e-9 * np.abs(poles).max(initial=0)]
+            self.starts_moving = actuator.has_own_equations and not (np.abs(point.numbers(free.rates)) < 1e-6).all()
         self.warnings = [each.replace(f"actuators.{NAME}", f"actuators.{name}") for each in traced.warnings()]
 
     def _numbers(self, bounds: Bounds) -> list[float]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -169,7 +170,7 @@ def bode(
         {"amplitude": float(sizes[row]), "frequency_rad_s": float(speeds[place])}
         | {"gain": or_null(gain[row, place]), "phase_deg": or_null(phase_deg[row, place])}
         | {"settled": bool(is_settled[row, place])}
-        for row, place in np.ndindex(gain.shape)
+        for row, place in product(range(len(sizes)), range(len(speeds)))
     ]
     doubt = f"{(~is_settled).sum()} of {gain.size} points did not reach a periodic state. Do not rely on those."
     summary = {

@@ -9,7 +9,7 @@ from actsim.config.config import scenario_of
 from actsim.loop.plant import VEHICLE
 from actsim.modelling.symbols import clip
 
-_ACTUATOR_KEYS = (
+_LIMIT_KEYS = (
     "rate_limit",
     "rate_limit_down",
     "position_limit",
@@ -23,25 +23,17 @@ _ACTUATOR_KEYS = (
     "current_limit_a",
     "torque_limit_nm",
     "momentum_limit_nms",
-    "pwm",
-    "resolution",
-    "deadband",
-    "error_deadband",
-    "minimum_on",
-    "backlash",
 )
+SMALL_EFFECTS = ("pwm", "resolution", "deadband", "error_deadband", "minimum_on", "backlash")
 
 
 def left_out(loop: SmallSignal) -> list[str]:
     """The keys of the config whose effect a linear model cannot have."""
     scenario, found = scenario_of(loop.traced.config), []
     for name, actuator in scenario.actuators.items():
-        found += [f"actuators.{name}.{key}" for key in _ACTUATOR_KEYS if getattr(actuator, key, None)]
-        found += [
-            f"actuators.{name}.{key}"
-            for key in ("position_min", "position_max", "command_min", "command_max")
-            if getattr(actuator, key, None) == 0
-        ]
+        keys = [key for key in _LIMIT_KEYS if getattr(actuator, key, None) is not None]
+        keys += [key for key in SMALL_EFFECTS if getattr(actuator, key, None)]
+        found += [f"actuators.{name}.{key}" for key in keys]
         for index, fault in enumerate(loop.traced.plant.actuators[name].faults):
             found += [] if loop.point.number(fault.is_active(loop.clock)) else [f"actuators.{name}.faults.{index}"]
     for name, sensor in scenario.sensors.items():
@@ -82,7 +74,7 @@ def _off_trim(loop: SmallSignal) -> Iterator[str]:
     for (owner, name), rate, size in zip(plant.keys, point.numbers(plant.rates), sizes, strict=True):
         if abs(rate) > 1e-3 * size + 1e-6:
             state = name if owner == VEHICLE else f"{owner}.{name}"
-            yield f"the trim is no equilibrium: {state} changes by {rate:.3g} a second. Set vehicle.trim, or use --at."
+            yield f"the trim is no equilibrium: {state} changes by {rate:.3g} a second. Use --at to follow the run."
             return
     for name, demand in loop.demands.items():
         given, needed = point.numbers([demand, plant.commands[name]])

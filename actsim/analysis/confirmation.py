@@ -66,7 +66,7 @@ def _shaken(loop: SmallSignal, name: str, amplitude: float, frequency_rad_s: flo
     tree, period_s = _undisturbed(loop), math.tau / frequency_rad_s
     duration_s = tree["simulation"]["duration_s"] = _ALL_PERIODS * period_s
     steady, rows = tree["commands"].get(name, 0.0), np.array([duration_s / loop.network.dt_s])
-    if isinstance(steady, dict) or rows[0] > _MOST_ROWS:
+    if isinstance(steady, dict) or rows[0] > _MOST_ROWS or loop.traced.plan is not None:
         return []
     burst = {"type": "chirp", "amplitude": amplitude, "offset": steady, "duration_s": _SHAKEN_PERIODS * period_s}
     tree["commands"][name] = burst | dict.fromkeys(("start_frequency_rad_s", "end_frequency_rad_s"), frequency_rad_s)

@@ -48,7 +48,7 @@ class Harmonics:
         coarse, fine = ratios.reshape(2, *shape)
         with np.errstate(all="ignore"):
             step = fine / coarse
-        return np.where(np.abs(step - 1) < 0.2, fine * step, fine), is_settled.reshape(2, *shape).all(axis=0)
+        return np.where(np.abs(step - 1) < 0.2, fine * step, fine), np.logical_and(*is_settled.reshape(2, *shape))
 
     def _settled(
         self, amplitudes: Floats, frequencies: Floats, dt_s: Floats, tolerance: float

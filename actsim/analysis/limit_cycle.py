@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from actsim.analysis.bench import Bench
+from actsim.analysis.caveats import SMALL_EFFECTS
 from actsim.analysis.confirmation import simulated_cycle, within_stops
 from actsim.analysis.harmonics import Harmonics
 from actsim.analysis.loop_gain import LoopGain
 from actsim.analysis.small_signal import SmallSignal
 from actsim.modelling.tape import Floats
 
-_SMALL_EFFECTS = ("pwm", "resolution", "deadband", "error_deadband", "minimum_on", "backlash", "update_period_s")
+_OFF_THE_BENCH = dict.fromkeys((*SMALL_EFFECTS, "update_period_s"))
 """The update period is in L already, and the rest vanish beside a large oscillation."""
 _STEPS, _TOLERANCE = 192, 3e-3
 _MOST_LAG_RAD, _MOST_LEAD_RAD = math.radians(120), math.radians(100)
@@ -58,9 +59,9 @@ class _Balance:
         amplitudes, phases = self.at(frequencies)
         found = []
         for index in np.flatnonzero(np.diff(phases > 0) & (np.abs(np.diff(phases)) < math.pi)):
-            pair, share = slice(index, index + 2), phases[index] / (phases[index] - phases[index + 1])
+            share = phases[index] / (phases[index] - phases[index + 1])
             place = [float((1 - share) * each[index] + share * each[index + 1]) for each in (amplitudes, frequencies)]
-            closer = self.cycles(np.linspace(*frequencies[pair], 8), zooms - 1) if zooms else []
+            closer = self.cycles(np.linspace(frequencies[index], frequencies[index + 1], 8), zooms - 1) if zooms else []
             found += closer or [Cycle(place[0], place[1], bool(phases[index] > 0))]
         return found
 
@@ -88,9 +89,7 @@ def cycles_of(loop: SmallSignal, gain: LoopGain) -> dict[str, Any]:
         return {}
     with loop.traced.tracing():
         output = loop.point.number(within_stops(loop, gain.name))
-    balance = _Balance(
-        Bench(loop.traced.config, gain.name, dict.fromkeys(_SMALL_EFFECTS) | {"initial_output": output}), gain
-    )
+    balance = _Balance(Bench(loop.traced.config, gain.name, _OFF_THE_BENCH | {"initial_output": output}), gain)
     cycles = sorted(cycle for band in bands for cycle in balance.cycles(band))
     found: dict[str, Any] = {}
     if lasting := [each for each in cycles if each.is_stable]:

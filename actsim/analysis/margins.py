@@ -71,6 +71,11 @@ def margins(
         if (inside := [name for name in names if ("sent", name) in part.keys])
         for gain in loop_gains(part, inside)
     }
+    if time_s is not None and not gains and not unstable:
+        raise InputError(
+            f"--at: no feedback passes through any actuator at {time_s:g} s, as when a rocket is still on the ground. "
+            "Give another time, or leave --at out for the trim."
+        )
     summary = {
         "schema_version": 1,
         "name": loaded.name,
@@ -125,7 +130,7 @@ def _doubts(parts: list[Network], unstable: list[Network], idle: list[str]) -> l
     if idle:
         found.append(
             f"no feedback passes through {', '.join(idle)} at this point, so there are no margins to give. "
-            "A zero gain, a limit in the controller, a fault, or a rocket on the ground can cause that."
+            "A zero gain, a limit in the controller, a fault, or an engine without thrust can cause that."
         )
     if any(common_period_rows(part) is None for part in parts):
         found.append(

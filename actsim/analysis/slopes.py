@@ -5,6 +5,7 @@ from functools import cached_property
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from actsim.actuators.rate_limited_lag import RateLimitedLag
 from actsim.engine.program import Intrinsic, Program
@@ -144,11 +145,11 @@ class FreePlant:
     @cached_property
     def rates(self) -> list[Expr]:
         """Of the variables."""
+        if not self.keys:
+            return []
         state, moving = self.instant.state, self.plant.continuous
         free = ca.SX.sym("x", len(moving))
         coordinates = vector_of(self.coordinates(with_values(state, moving, entries(free))), self.keys)
-        if not self.keys:
-            return []
         slopes = ca.substitute(ca.jacobian(coordinates, free), free, vector_of(state, moving))
         return entries(slopes @ vector_of(self.instant.rates(), moving))
 
@@ -167,9 +168,9 @@ class FreePlant:
         return np.where(reaches(a != 0), integral, 0.0)
 
 
-def reaches(links: np.ndarray) -> np.ndarray:
+def reaches(links: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Entry (i, j) says whether j is i, or leads to it along any chain of links."""
-    found = links | np.eye(len(links), dtype=np.bool_)
+    found: NDArray[np.bool_] = links | np.eye(len(links), dtype=np.bool_)
     for _ in range(len(links).bit_length()):
         found = found.astype(np.float32) @ found.astype(np.float32) > 0
     return found

@@ -36,6 +36,8 @@ class SmallSignal:
 
     def __init__(self, traced: Traced, at_s: float | None) -> None:
         self.traced, self.point = traced, (point := Point(traced.tape))
+        if traced.law and traced.law.has_no_plan:
+            raise InputError("the controller has no plan, so there is no loop to linearise. actsim run says why.")
         reached = None if at_s is None else along_run(traced, at_s)
         with traced.tracing():
             self.operating = reached or at_trim(traced, point)

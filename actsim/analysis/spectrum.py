@@ -7,6 +7,7 @@ they take in one period are then further unknowns, and the frequencies other tha
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from actsim.analysis.network import Network
 from actsim.modelling.tape import Floats
 
-Complexes = NDArray[np.complex128]
+Complexes = NDArray[np.complexfloating[Any, Any]]
 
 _MOST_PERIOD_ROWS, _MOST_SAMPLES = 1000, 120
 _MOST_ENTRIES = 1 << 19
@@ -139,7 +140,7 @@ class Spectrum:
     def grid(self, low: float, high: float) -> Floats:
         """Angles per row: logarithmic, closer where the delays turn the phase, and around each resonance."""
         network = self.network
-        parts = [np.geomspace(low, high, int(math.log10(high / low) * _POINTS_A_DECADE) + 2)]
+        parts: list[NDArray[Any]] = [np.geomspace(low, high, int(math.log10(high / low) * _POINTS_A_DECADE) + 2)]
         parts.append(np.arange(_MOST_EVEN_POINTS) * self.even_spacing)
         changes = np.linalg.eigvals(network.gains_at(0)[np.ix_(self._is_state, self._is_state)])
         for pole in np.log(1 + changes[changes.imag > 0]):

@@ -12,7 +12,6 @@ from actsim.analysis.arguments import Numbers, or_null, read_numbers
 from actsim.analysis.bench import NAME, Bench, chosen_actuator
 from actsim.config.loader import ConfigSource, load
 from actsim.errors import InputError
-from actsim.loop.runner import Runner
 from actsim.modelling.spec import Quantity
 from actsim.modelling.tape import Floats
 from actsim.outputs import STEP_FIGURES
@@ -20,8 +19,12 @@ from actsim.outputs import STEP_FIGURES
 _ROWS = 4000
 _TIME_CONSTANTS = 30
 _MOST_LENGTHENINGS = 5
+_LEAST_DAMPING = 1e-3
 _FINAL, _RATE_CLIPPING = f"signals.{NAME}.measured.final", f"actuators.{NAME}.clipping.rate"
 _TIMING = {name: f"actuators.{NAME}.timing.{name}" for name in STEP_FIGURES}
+_NOT_AT_REST = (
+    "the actuator does not start at rest, so the times include its own motion. Give it a resting initial_state."
+)
 _DELAYED = ("t63_s", "t95_s", "settling_s")
 
 
@@ -43,25 +46,26 @@ class _Steps:
 
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
-        self.runner: Runner = bench.runner({"type": "step", "value": 1.0}, [_FINAL, _RATE_CLIPPING, *_TIMING.values()])
-        room_up, room_down = bench.high - bench.holding, bench.low - bench.holding
-        self.reach = room_up if room_up > 1e-9 * abs(bench.holding) else room_down
-        """The step to the end of the command range: upwards, unless it starts there."""
+        self.runner = bench.runner({"type": "step", "value": 1.0}, [_FINAL, _RATE_CLIPPING, *_TIMING.values()])
+        rooms = bench.high - bench.holding, bench.low - bench.holding
+        self.reaches = [each for each in rooms if abs(each) > 1e-9 * abs(bench.holding)]
+        """The steps to the ends of the command range at which it does not start: upwards first."""
 
     def cases(self, sizes: Floats, duration_s: Floats) -> Floats:
         return self.bench.cases(self.runner, duration_s / _ROWS, duration_s, value=self.bench.holding + sizes)
 
     def first_duration_s(self, size: float) -> float:
         bench = self.bench
-        decays_per_s = np.maximum(-bench.poles.real, 1e-3 * np.abs(bench.poles))
+        decays_per_s = np.maximum(-bench.poles.real, _LEAST_DAMPING * np.abs(bench.poles))
         slowest_s = max(float((1 / decays_per_s).max(initial=0)), bench.lag_s)
-        return (
-            max(_TIME_CONSTANTS * slowest_s + 3 * bench.slew_s(size), 1e-6) if slowest_s or bench.slew_s(size) else 1.0
-        )
+        duration_s = _TIME_CONSTANTS * slowest_s + 3 * bench.slew_s(size)
+        return max(duration_s, 1e-6) if duration_s else 1.0
 
     def longest_s(self, size: float) -> float:
-        """A wheel gives its torque only until it is full."""
-        wheel = self.bench.spec
+        """An undamped ring is not worth waiting out, and a wheel gives its torque only until it is full."""
+        wheel, poles = self.bench.spec, self.bench.poles
+        if (np.abs(poles.real) < _LEAST_DAMPING * np.abs(poles)).any():
+            return self.first_duration_s(size)
         if not isinstance(wheel, ReactionWheel):
             return math.inf
         torque_nm = max(min(abs(self.bench.holding + size), wheel.torque_limit_nm), abs(self.bench.holding), 1e-300)
@@ -83,17 +87,14 @@ class _Steps:
         return cases, rows
 
     def rate_limit_onset(self) -> float | None:
-        """The smallest step that meets the rate limit, by search."""
-        bench = self.bench
-        if math.isinf(bench.rate_limit):
+        """The smallest step that meets the rate limit. It is downwards only if none upwards does."""
+        if math.isinf(self.bench.rate_limit):
             return None
-        if not bench.lag_s:
-            return 0.0
-        free, limited = (
-            0.0,
-            self.reach if math.isfinite(self.reach) else math.copysign(self._surely_limited(), self.reach),
-        )
-        duration_s = np.full(8, 3 * bench.lag_s)
+        return next(filter(None, map(self._onset_within, self.reaches)), None) if self.bench.lag_s else 0.0
+
+    def _onset_within(self, reach: float) -> float | None:
+        free, limited = 0.0, reach if math.isfinite(reach) else self._surely_limited(reach)
+        duration_s = np.full(8, 3 * self.bench.lag_s)
         for _ in range(8):
             sizes = np.linspace(free, limited, len(duration_s) + 1)
             is_limited = self.runner.run(self.cases(sizes[1:], duration_s)).figures[_RATE_CLIPPING] > 0
@@ -102,17 +103,20 @@ class _Steps:
             free, limited = sizes[is_limited.argmax() :][:2]
         return float(f"{limited:.5g}")
 
-    def _surely_limited(self) -> float:
-        size = math.copysign(1e-12, self.reach)
-        while self.bench.slew_s(size) < 30 * self.bench.lag_s and abs(size) < 1e12:
+    def _surely_limited(self, direction: float) -> float:
+        bench, size = self.bench, math.copysign(1e-12, direction)
+        while bench.slew_s(size) < 30 * bench.lag_s and abs(size) < 1e12:
             size *= 10
-        return abs(size) + self.bench.spec.deadband + self.bench.spec.resolution
+        return size + math.copysign(bench.spec.deadband + bench.spec.resolution, size)
 
     def default_sizes(self, onset: float | None) -> Floats:
-        if math.isfinite(self.reach):
-            return np.array([float(f"{share * self.reach:.4g}") for share in (0.02, 0.1, 0.5, 1.0)])
+        reach = self.reaches[0]
+        if math.isfinite(reach):
+            return np.array([float(f"{share * reach:.4g}") for share in (0.02, 0.1, 0.5, 1.0)])
         scale = abs(onset or (1.0 if onset is None else 0.1 * self.bench.rate_limit))
-        return np.array([float(f"{math.copysign(share * scale, self.reach):.2g}") for share in (0.1, 0.5, 2.0, 10.0)])
+        return np.array(
+            [float(f"{math.copysign(share * scale, onset or reach):.2g}") for share in (0.1, 0.5, 2.0, 10.0)]
+        )
 
 
 def step(
@@ -153,7 +157,11 @@ def step(
         "initial_output": bench.initial_output,
         "rate_limit_onset": onset,
         "steps": listed,
-        "warnings": [*bench.warnings, *(_why_untimed(each, bench) for each in listed if each["t63_s"] is None)],
+        "warnings": [
+            *bench.warnings,
+            *[_NOT_AT_REST] * bench.starts_moving,
+            *(_why_untimed(each, bench) for each in listed if each["t63_s"] is None),
+        ],
     }
     before = np.tile([[0.0, bench.initial_output], [bench.delay_s, bench.initial_output]], (len(chosen), 1, 1))
     time_s, output = np.concatenate([before, rows + np.array([bench.delay_s, 0.0])], axis=1).transpose(2, 0, 1)

@@ -145,3 +145,22 @@ def test_the_commands_print_and_draw(command, shown, drawn, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert shown in done.stdout
     assert drawn in (tmp_path / "plot.svg").read_text()
+
+
+def test_a_limit_on_falling_alone_sets_in_downwards():
+    lag = {"type": "rate_limited_lag", "time_constant_s": 0.05, "rate_limit_down": 0.2}
+    assert steps(lag)["rate_limit_onset"] == approx(-0.01)
+
+
+def test_an_undamped_servo_has_no_times():
+    summary = steps({"type": "second_order", "natural_frequency_rad_s": 30, "damping_ratio": 0}, 1)
+    assert summary["steps"][0]["t63_s"] is None
+    assert "does not settle" in summary["warnings"][0]
+
+
+def test_steps_start_at_rest_or_say_that_they_do_not():
+    motor = actsim.load(CONFIGS / "cart-dc-motor.yaml").to_dict()["actuators"]["motor"] | {"initial_current_a": 1}
+    lag_s = motor["inductance_h"] / motor["resistance_ohm"]
+    assert steps(motor, 0.1)["steps"][0]["t63_s"] - motor["command_delay_s"] == approx(lag_s, rel=1e-3)
+    own = {"type": "equations", "derivatives": {"y": "command - y"}, "initial_state": {"y": 3}}
+    assert "does not start at rest" in steps(own, 1)["warnings"][0]

@@ -204,6 +204,7 @@ def test_the_command_fails_an_unstable_loop_and_draws_it(tmp_path):
     [
         (CONFIGS / "servo-step.yaml", None, "no controller"),
         (CONFIGS / "hopper.yaml", -1, "at least 0"),
+        (CONFIGS / "hopper.yaml", 0, "still on the ground"),
         (CONFIGS / "hopper.yaml", "3 kg", "--at"),
         (
             single_loop([1], [1, 0]) | {"controller": {"type": "equations", "commands": {"u": "-sqrt(y)"}}},
@@ -215,3 +216,23 @@ def test_the_command_fails_an_unstable_loop_and_draws_it(tmp_path):
 def test_bad_input(config, at_s, message):
     with pytest.raises(actsim.InputError, match=message):
         actsim.margins(config, at_s=at_s)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_loops_agree_with_the_eigenvalues_of_python_control(seed):
+    random, dt_s = np.random.default_rng(seed), 0.02
+    frequency, damping, lag, zero = 10 ** random.uniform([0, -2.5, -1, -1], [1.3, 0, 1, 1.5])
+    denominator = np.polymul([1, 2 * damping * frequency, frequency**2], [1, random.choice([lag, 0, -0.1 * lag])])
+    numerator, rows = np.array([1 / zero, 1]) * frequency**2 * 10 ** random.uniform(-1, 0.5), int(random.integers(6))
+    delay = control.tf([1], [1] + [0] * rows, dt_s)
+    loop = control.c2d(control.ss(control.tf(numerator, denominator)), dt_s) * control.ss(delay)
+
+    def is_stable(factor):
+        return np.abs(control.feedback(factor * loop).poles()).max() < 1
+
+    found = figures(
+        single_loop(numerator.tolist(), denominator.tolist(), IDEAL | {"command_delay_s": rows * dt_s}, dt_s, kp=1)
+    )
+    assert found["stable"] == is_stable(1)
+    for key, inwards in (("gain_margin_up", 0.99), ("gain_margin_down", 1.01)):
+        assert found[key] is None or (is_stable(found[key] * inwards) and not is_stable(found[key] / inwards))
