@@ -59,7 +59,7 @@ class LoopGain:
 
     def crossovers(self) -> list[Crossover]:
         places = np.flatnonzero(np.diff(np.abs(self.values) > 1))
-        frequencies, values = self._roots(lambda gains: np.log(gains).real.astype(np.float64), places)
+        frequencies, values = self._roots(lambda gains: np.asarray(np.log(np.abs(gains))), places)
         return list(map(Crossover, frequencies.tolist(), (np.angle(-values) % math.tau).tolist()))
 
     def edges(self) -> list[Edge]:

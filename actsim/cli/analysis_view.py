@@ -87,6 +87,8 @@ def show_margins(summary: Summary) -> None:
     for name, each in summary["loops"].items():
         for line in _findings(each):
             screen.print(text(f"{name}: {line}"))
+    if len(rows) > 1:
+        screen.print(text("Each margin is for that actuator alone. Several changed together can have less.", "dim"))
     if summary["unregulated"]:
         screen.print(text(f"No loop regulates: {', '.join(summary['unregulated'])}", "dim"))
     screen.print(text(f"Left out of the linear model: {_by_key(summary['left_out']) or 'nothing'}", "dim"))
