@@ -86,10 +86,10 @@ class SweepFile:
         with self._explaining("read"):
             if not self._holds_rows():
                 raise InputError(f"{self.file} is missing or empty. Name a file that `actsim sweep -o` wrote.")
-            layout = self._read_layout()
+            layout = self.read_layout()
             return layout, list(self._blocks(layout))
 
-    def _read_layout(self) -> Layout:
+    def read_layout(self) -> Layout:
         try:
             stored = json.loads(self._layout_file.read_bytes())
             if stored["schema_version"] == FORMAT_VERSION:
@@ -169,7 +169,7 @@ class SweepFile:
             self._write(self._form.header)
 
     def _refuse_changes(self, layout: Layout) -> None:
-        stored = self._read_layout()
+        stored = self.read_layout()
         for name, subject in _MUST_MATCH.items():
             if getattr(stored, name) != getattr(layout, name):
                 fix = "Put that back, or start again with --force instead."
