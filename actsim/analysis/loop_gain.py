@@ -45,7 +45,7 @@ class LoopGain:
     def at(self, frequency_rad_s: Floats) -> Complexes:
         return self.spectrum.loop_gains([self.name], 1j * frequency_rad_s * self.spectrum.network.dt_s)[:, 0]
 
-    def _roots(self, measure: Callable[[Complexes], Floats], places: np.ndarray) -> tuple[Floats, Complexes]:
+    def _roots(self, measure: Callable[[Complexes], np.ndarray], places: np.ndarray) -> tuple[Floats, Complexes]:
         """Where the measure is zero within these intervals of the grid, by false position."""
         ends = self.frequency_rad_s[[places, places + 1]]
         errors, found, values = measure(self.values[[places, places + 1]]), ends[0], self.values[places]
@@ -59,7 +59,7 @@ class LoopGain:
 
     def crossovers(self) -> list[Crossover]:
         places = np.flatnonzero(np.diff(np.abs(self.values) > 1))
-        frequencies, values = self._roots(lambda gains: np.asarray(np.log(np.abs(gains))), places)
+        frequencies, values = self._roots(lambda gains: np.log(np.abs(gains)), places)
         return list(map(Crossover, frequencies.tolist(), (np.angle(-values) % math.tau).tolist()))
 
     def edges(self) -> list[Edge]:
