@@ -22,10 +22,10 @@ def _score(percent: float | None) -> str:
     return "-" if percent is None else f"{percent:.2f}%" if percent > 99 else f"{percent:.1f}%"
 
 
-def _show(passed: bool, headline: str, parts: list[RenderableType], footer: list[str]) -> None:
+def _show(passed: bool | None, headline: str, parts: list[RenderableType], footer: list[str]) -> None:
     screen = console()
     verdict = text("PASS", "bold green") if passed else text("FAIL", "bold red")
-    screen.print(verdict + text(f"  {headline}", "not bold default"))
+    screen.print(text(headline) if passed is None else verdict + text(f"  {headline}", "not bold default"))
     for part in parts:
         screen.print()
         screen.print(part)
@@ -103,4 +103,9 @@ def show_replay(summary: Summary) -> None:
     headline = f"{summary['actuator_name']}: fit {_score(summary['fit_percent'])}"
     headline += "" if is_judged else "; no threshold was checked"
     scores = table(["", "value", "required" * is_judged], rows)
-    _show(summary["passed"], headline, [scores], list(_log_lines(summary["log"])))
+    _show(
+        None if summary["passed"] and not is_judged else summary["passed"],
+        headline,
+        [scores],
+        list(_log_lines(summary["log"])),
+    )

@@ -119,22 +119,18 @@ def of_use(recording: Recording, best: Candidate, keys: Keys) -> Iterator[str]:
             f"the output is {quantity(keys['command_map'][-1], units['measured'])} at a command of 0, the last "
             "number of command_map. If that is the bench's zero and not the actuator's, set it to 0."
         )
-    if not best.structure.is_servo:
-        unseen = (
-            "command_min and command_max"
-            if "force_limit_n" in best.values
-            else "command_min, command_max and force_limit_n"
-        )
-        yield f"{unseen} are not measured: they are twice what the log reached. Set them from the data sheet."
+    if not best.structure.is_servo and "force_limit_n" not in best.values:
+        yield "the log shows no force limit, so force_limit_n is twice what it reached. Set it from the data sheet."
 
 
-def notes(recording: Recording, best: Candidate, trace: Trace) -> Iterator[str]:
+def notes(recording: Recording, best: Candidate, keys: Keys) -> Iterator[str]:
     """How far the evidence reaches."""
     units = recording.units
-    low, high = (quantity(float(end), units["command"]) for end in (trace.command.min(), trace.command.max()))
+    low, high = (quantity(float(end), units["command"]) for end in (recording.command.min(), recording.command.max()))
     yield f"The log's commands run from {low} to {high}. Beyond them, the model is a guess."
-    if best.structure.is_servo and not {"position_min", "position_max"} <= best.values.keys():
-        stops = [name for name in ("position_min", "position_max") if name not in best.values]
+    if "command_max" in keys:
+        yield "command_min and command_max are set by the logged commands. Widen them if the actuator takes more."
+    elif stops := [name for name in ("position_min", "position_max") if name not in keys]:
         yield f"No {' or '.join(stops)} was fitted. Before a controller relies on the travel, give its real stops."
     if best.structure.is_servo and "rate_limit" not in best.values:
         rate = quantity(fastest_rate(recording, best), f"{units['measured'] or 'units'}/s", 2)

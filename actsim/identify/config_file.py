@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,20 @@ def rounded(tree: Any, digits: int = 6) -> Any:
     if isinstance(tree, list):
         return [rounded(each, 10 if len(tree) > 2 else digits) for each in tree]
     return float(f"{tree:.{digits}g}") if isinstance(tree, float) else tree
+
+
+def narrowed_bounds(keys: Keys, logs: Iterable[Recording | None]) -> Keys:
+    """Command bounds at what the bench has seen: a scenario that asks for more then clips, and says so."""
+    if "command_max" not in keys:
+        return {}
+    commands = np.concatenate([log.command for log in logs if log])
+    low, high = float(commands.min()), float(commands.max())
+    if "force_limit_n" in keys:
+        return {"command_min": -max(high, -low), "command_max": max(high, -low)}
+    # The deadband comes before the bounds, and moves commands towards zero.
+    half = keys.get("deadband", 0.0) / 2
+    low, high = min(low, max(low - half, 0.0)), max(high, min(high + half, 0.0))
+    return {"command_min": max(low, keys["command_min"]), "command_max": min(high, keys["command_max"])}
 
 
 def unit_keys(recording: Recording, keys: Keys) -> Keys:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -61,7 +61,7 @@ def fit(
     if validate is not None and split_s is not None:
         raise InputError("--validate and --split are both given. Keep one of them.")
     whole = Recording.read(log, options).in_si_units()
-    other = None if validate is None else Recording.read(validate, replace(options, from_s=None, until_s=None))
+    other = None if validate is None else whole.read_another(validate, options)
     recording = _fitting_part(whole, split_s)
     choices = choices_for(recording, model, order, zeros, [terms] if isinstance(terms, str) else terms)
     fitted = count(1)
@@ -112,16 +112,13 @@ def _identify(problem: Problem, choices: Choices, tick: Callable[[], None]) -> _
 def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
     """The scores come from the config as it is written, so a replay of it gives the same."""
     recording, best = found.problem.recording, found.best
-    keys = config_file.rounded(found.problem.space.keys(best.structure, best.values))
-    keys["command_delay_s"] = round(keys["command_delay_s"], 3 - math.floor(math.log10(recording.period_s)))
-    keys |= config_file.unit_keys(recording, keys)
+    keys = _written_keys(found, whole, other)
     tree = config_file.bench_config(keys, recording, _response_s(found))
     config = load(tree)
     actuator = scenario_of(config).actuators[config_file.ACTUATOR_NAME]
-    trace, checked, validation = trace_of(actuator, recording), None, None
+    trace, validation = trace_of(actuator, recording), None
     if other is not None:
-        checked = in_units_of(actuator, other)
-        validation = trace_of(actuator, checked)
+        validation = trace_of(actuator, in_units_of(actuator, other))
     elif whole is not recording:
         validation = trace_of(actuator, whole).rows(slice(len(recording.time_s), None))
     uncertainty = uncertainty_of(found.problem, best)
@@ -133,12 +130,20 @@ def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
         "comparison": _comparison(found),
         "single_steps": _single_steps(found),
         "log": whole.describe(),
-        "validation_log": checked.describe() if checked else None,
-        "notes": list(cautions.notes(recording, best, trace)),
+        "validation_log": other.describe() if other else None,
+        "notes": list(cautions.notes(recording, best, keys)),
     }
     doubts = _doubts(found, uncertainty, keys, summary, validation) if summary["passed"] else [unexplained(summary)]
     summary["warnings"] = [*doubts, *cautions.of_glitches(trace)]
     return Fit(summary, trace, validation, config, tree)
+
+
+def _written_keys(found: _Findings, whole: Recording, other: Recording | None) -> Keys:
+    recording = found.problem.recording
+    keys = found.problem.space.keys(found.best.structure, found.best.values)
+    keys["command_delay_s"] = round(keys["command_delay_s"], 3 - math.floor(math.log10(recording.period_s)))
+    keys |= config_file.rounded(keys | config_file.narrowed_bounds(keys, [whole, other]))
+    return keys | config_file.unit_keys(recording, keys)
 
 
 def _response_s(found: _Findings) -> float:

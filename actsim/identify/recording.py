@@ -70,6 +70,14 @@ class Recording:
         file = "stdin" if log == "-" else os.fspath(log)
         return cls(file, read.time_s, read.values, units, read.chosen, read.dropped_rows, read.notes)
 
+    def read_another(self, log: Source, options: LogOptions, keeps_edges: bool = True) -> "Recording":
+        """A second log of the same bench: all of it, in this one's units."""
+        other = Recording.read(log, replace(options, from_s=None, until_s=None), keeps_edges)
+        for role, unit in self.units.items():
+            if bool(unit) != bool(other.units[role]):
+                raise InputError(f"only one of the two logs names a unit for the {role}. Give --{role}-unit.")
+        return other.in_units(self.units)
+
     @property
     def command(self) -> Floats:
         return self.values["command"]

@@ -120,6 +120,10 @@ def _warnings(actuator: Actuator, recording: Recording, scores: dict[str, float 
         found.append(f"the log lies {abs(bias):.4g} {unit} {'above' if bias > 0 else 'below'} the model on average.")
     if not recording.units["measured"] and (scores["fit_percent"] or 0) < 0:
         found.append(f"the log names no unit, so it was taken to be in {unit}. If it is not, give --measured-unit.")
+    for name, sign in (("command_min", -1), ("command_max", 1)):
+        bound = getattr(actuator, name, None)
+        if bound is not None and (sign * (recording.command - bound)).max() > 1e-3 * abs(recording.command).max():
+            found.append(f"the log's commands go beyond {name} ({bound:.6g}), where the model clips them.")
     with Tape().recording() as tape:
         if tape.lift(actuator).feels_load() and "velocity" not in recording.values:
             found.append("the output depends on the load's speed, which was taken as zero. Give it with --velocity.")

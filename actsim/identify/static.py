@@ -57,19 +57,15 @@ def fit_static(log: Source, *, degree: int | None = None, validate: Source | Non
 
     The log needs no time. `log_options` are those of `actsim.fit`.
     """
-    options = LogOptions(**log_options)
+    options = _with_time(LogOptions(**log_options))
     if options.velocity:
         raise InputError("a static curve has no speed term. Drop --velocity; name a rotor's speed with --command.")
-    recording = _steady_rows(_read(log, options))
+    recording = _steady_rows(Recording.read(log, options, keeps_edges=False).in_si_units("command", "measured"))
+    checked = None if validate is None else _steady_rows(recording.read_another(validate, options, keeps_edges=False))
     curves = [_Curve.through(recording, powers) for powers in _shapes(recording, degree)]
     best = _supported(curves, recording)
-    keys: Keys = {"type": LAG, "time_constant_s": 0.0, "command_map": best.coefficients}
-    keys |= Space(recording).curve_bounds(np.array(best.coefficients)) if best.powers[0] > 1 else {}
-    keys = config_file.rounded(keys) | config_file.unit_keys(recording, keys)
+    keys = _written_keys(best, recording, checked)
     tree = config_file.bench_config(keys, recording, 0.1)
-    checked = None
-    if validate is not None:
-        checked = _steady_rows(_read(validate, replace(options, from_s=None, until_s=None))).in_units(recording.units)
     trace, validation = _trace(best, recording), _trace(best, checked) if checked else None
     paths = [f"command_map.{best.powers[0] - power}" for power in best.powers]
     rotor, rotor_intervals = _rotor_coefficient(recording)
@@ -92,11 +88,17 @@ def fit_static(log: Source, *, degree: int | None = None, validate: Source | Non
     return Fit(summary, trace, validation, load(tree), tree)
 
 
-def _read(log: Source, options: LogOptions) -> Recording:
+def _with_time(options: LogOptions) -> LogOptions:
     """Time is read only if it is named or a window needs it. Otherwise the rows are numbered."""
     is_timed = any(each is not None for each in (options.time, options.dt_s, options.from_s, options.until_s))
-    recording = Recording.read(log, options if is_timed else replace(options, dt_s=1.0), keeps_edges=False)
-    return recording.in_si_units(*recording.values)
+    return options if is_timed else replace(options, dt_s=1.0)
+
+
+def _written_keys(curve: _Curve, recording: Recording, other: Recording | None) -> Keys:
+    keys: Keys = {"type": LAG, "time_constant_s": 0.0, "command_map": curve.coefficients}
+    keys |= Space(recording).curve_bounds(np.array(curve.coefficients)) if curve.powers[0] > 1 else {}
+    keys |= config_file.rounded(keys | config_file.narrowed_bounds(keys, [recording, other]))
+    return keys | config_file.unit_keys(recording, keys)
 
 
 def _steady_rows(recording: Recording) -> Recording:

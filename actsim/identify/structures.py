@@ -152,7 +152,7 @@ class Space:
         return keys | (self.curve_bounds(coefficients) if degree > 1 else {})
 
     def curve_bounds(self, coefficients: Floats) -> Keys:
-        """A curve may be used up to one logged range beyond the log, but never past a turn or into a new sign."""
+        """A curve may reach one logged range beyond the log, but never past a turn or into a new sign."""
         low, high = self.lowest - self.command_span, self.highest + self.command_span
         low, high = max(low, 0.0) if self.lowest >= 0 else low, min(high, 0.0) if self.highest <= 0 else high
         roots = np.roots(np.polyder(coefficients))

@@ -149,3 +149,11 @@ def test_a_glitch_is_pointed_out(synthetic):
 def test_bad_options_name_the_fix(synthetic, options, words):
     with pytest.raises(actsim.InputError, match=words):
         actsim.fit(synthetic.save(synthetic.steps(), synthetic.noisy(synthetic.steps())), **options)
+
+
+def test_a_curve_is_bounded_by_the_commands_of_both_logs(synthetic):
+    curve, wider = (1.5, 3, 0.4), 1.5 * synthetic.steps()
+    other = synthetic.save(wider, np.degrees(synthetic.servo(wider, curve=curve)), header="t,cmd (rad),pos (deg)")
+    summary = actsim.fit(synthetic.log(curve=curve), terms=["quadratic"], validate=other).summary
+    assert (summary["actuator"]["command_min"], summary["actuator"]["command_max"]) == (-0.45, 0.45)
+    assert summary["validation_percent"] > 99.5
