@@ -32,6 +32,9 @@ class Plan:
     """`time_s`, the rig's states, the command or request that acts from then, and the force."""
     gains: dict[str, Floats] = field(default_factory=dict)
     """How much less command, or force, each unit of a column's error asks for."""
+    sticking_gains: dict[str, Floats] = field(default_factory=dict)
+    """What Coulomb friction adds to the gains. Their part of the command stays within `sticking_limit`."""
+    sticking_limit: float = 0.0
     force_per_command: float = 1.0
     limit_share: float = math.nan
     """The most that it uses of any of the motor's limits."""
@@ -151,7 +154,11 @@ class SwingUp(Regulator):
         for name in errors.keys() & model.references:
             errors[name] -= select(view.clock.reached(self.plan_duration_s), view.target(name).value, 0.0)
         errors |= {name: wrap_angle(errors[name]) for name in model.vehicle.angle_names()}
-        return dot(map(planned, plan.gains.values()), errors.values())
+        correction = dot(map(planned, plan.gains.values()), errors.values())
+        if plan.sticking_gains:
+            limit = _parameter(plan.sticking_limit)
+            correction += clip(dot(map(planned, plan.sticking_gains.values()), errors.values()), -limit, limit)
+        return correction
 
     def _errors(self, plan: Plan, vehicle: Vehicle, state: State, clock: Clock, program: Program) -> dict[str, Expr]:
         """How far the rig is from the plan, while that lasts."""

@@ -55,7 +55,7 @@ class Collocation:
     """The unknowns of a node are its state and command, less their values at rest and over their typical sizes."""
 
     def __init__(self, dynamics: Dynamics, start: Floats, duration_s: float) -> None:
-        self.dynamics, self.start, self._duration_s = dynamics, start, duration_s
+        self._dynamics, self._start, self._duration_s = dynamics, start, duration_s
         self._origin = np.append(dynamics.rest, dynamics.rest_command)
         self._scales = _typical_sizes(dynamics)
         self._solvers: dict[tuple[int, bool], Solver] = {}
@@ -93,10 +93,10 @@ class Collocation:
 
     def _shares(self, motion: Motion) -> dict[str, float]:
         """The first node is given, so it does not count."""
-        values = self.dynamics.evaluate(motion.states, motion.commands)[2][1:]
+        values = self._dynamics.evaluate(motion.states, motion.commands)[2][1:]
         shares: dict[str, float] = {}
         for index, at_rest, way in self._sides:
-            name = self.dynamics.limits[index].name
+            name = self._dynamics.limits[index].name
             shares[name] = max(shares.get(name, 0.0), float(((values[:, index] - at_rest) / way).max()))
         return shares
 
@@ -104,14 +104,14 @@ class Collocation:
     def _share_scale(self) -> float:
         """The share that a gentle swing-up would need, where even that is beyond the motor."""
         nodes = self._origin + np.outer([0, 0.2, -0.2], self._scales)
-        nodes[:, : self.dynamics.motor_states.start] = 0
+        nodes[:, : self._dynamics.motor_states.start] = 0
         return max([1.0, *self._shares(Motion(np.arange(3.0), nodes[:, :-1], nodes[:, -1])).values()])
 
     def _node_bounds(self, nodes: Floats, room: Room) -> Bounded:
-        dynamics, reach = self.dynamics, np.full(nodes.shape, np.inf)
+        dynamics, reach = self._dynamics, np.full(nodes.shape, np.inf)
         reach[:, 0] = room.rail_m / self._scales[0]
         fixed = np.full(nodes.shape, np.nan)
-        fixed[0] = (np.append(self.start, dynamics.holding_command) - self._origin) / self._scales
+        fixed[0] = (np.append(self._start, dynamics.holding_command) - self._origin) / self._scales
         fixed[-1, : dynamics.motor_states.start], fixed[-1, -1] = 0, 0
         fixed[-1, dynamics.angles] = nodes[-1, dynamics.angles]
         low, high = (np.where(np.isnan(fixed), side * reach, fixed) for side in (-1, 1))
@@ -119,7 +119,7 @@ class Collocation:
 
     def _row_bounds(self, room: Room) -> Bounded:
         """The defects, the rail at the midpoint, and the limits."""
-        order, rail = len(self.start), room.rail_m / self._scales[0]
+        order, rail = len(self._start), room.rail_m / self._scales[0]
         limits = self._interval.height - order - 1
         return Bounded(
             np.array([0] * order + [-rail] + [-np.inf] * limits), np.array([0] * order + [rail] + [0] * limits)
@@ -127,7 +127,7 @@ class Collocation:
 
     @cached_property
     def _interval(self) -> Interval:
-        dynamics, scales = self.dynamics, ca.DM(self._scales)
+        dynamics, scales = self._dynamics, ca.DM(self._scales)
         scaled = [ca.SX.sym("node", len(self._scales)) for _ in range(2)]
         share, step_s = ca.SX.sym("share"), ca.SX.sym("step")
         first, last = (node * scales + ca.DM(self._origin) for node in scaled)
@@ -150,7 +150,7 @@ class Collocation:
 
     def _effort(self, forces: tuple[Expr, ...], first: Expr, last: Expr, step_s: Expr) -> Expr:
         """Mostly the squared force. The rest keeps the motion smooth enough for the mesh and for feedback."""
-        dynamics = self.dynamics
+        dynamics = self._dynamics
         slew = (last[-1] - first[-1]) / (step_s * dynamics.swing_rad_s)
         return (
             _simpson(*((force / dynamics.typical_force_n) ** 2 for force in forces))

@@ -18,9 +18,6 @@ from actsim.modelling.symbols import Expr, column, entries
 from actsim.modelling.tape import Floats, array_of, value_of
 from actsim.vehicles.cart_pendulum import CartPendulum
 
-_SOFT_FRICTION_M_S = 0.1
-"""Coulomb friction that turns round faster than this stalls the optimiser. Feedback makes up the difference."""
-
 
 class Limit(NamedTuple):
     """One of the motor's limits. An absent side is infinite."""
@@ -121,9 +118,10 @@ def _for_each_row(function: Expr, states: Floats, commands: Floats) -> list[Floa
     return [each.full() for each in function.map(len(states)).call([states.T, commands[None]])]
 
 
-def dynamics_of(traced: Traced, knows_actuator: bool, softens_friction: bool) -> Dynamics:
+def dynamics_of(traced: Traced, knows_actuator: bool, smoothing_m_s: float = 0.0) -> Dynamics:
+    """Coulomb friction is smoothed over at least that speed; infinity leaves it out."""
     with traced.tracing():
-        plant = _plant_of(traced.model_plant, knows_actuator, softens_friction)
+        plant = _plant_of(traced.model_plant, knows_actuator, smoothing_m_s)
         keys, equations, limits = _equations(traced, plant)
         motor, vehicle = plant.actuators[MOTOR], plant.vehicle
         assert isinstance(vehicle, CartPendulum)
@@ -145,14 +143,13 @@ def dynamics_of(traced: Traced, knows_actuator: bool, softens_friction: bool) ->
         )
 
 
-def _plant_of(plant: Plant, knows_actuator: bool, softens_friction: bool) -> Plant:
+def _plant_of(plant: Plant, knows_actuator: bool, smoothing_m_s: float) -> Plant:
     """Its vehicle already carries the motor's moving mass, so it is not joined to the real motor again."""
     vehicle, motor = plant.vehicle, plant.actuators[MOTOR]
     assert isinstance(vehicle, CartPendulum)
-    if softens_friction:
-        speed_m_s = ca.fmax(vehicle.cart.coulomb_smoothing_speed_m_s, _SOFT_FRICTION_M_S)
-        cart = vehicle.cart.model_copy(update={"coulomb_smoothing_speed_m_s": speed_m_s})
-        vehicle = vehicle.model_copy(update={"cart": cart})
+    speed_m_s = ca.fmax(vehicle.cart.coulomb_smoothing_speed_m_s, smoothing_m_s)
+    cart = vehicle.cart.model_copy(update={"coulomb_smoothing_speed_m_s": speed_m_s})
+    vehicle = vehicle.model_copy(update={"cart": cart})
     if not knows_actuator:
         low, high = motor.output_bounds()
         motor = Ideal.model_construct(unit="N", command_min=low, command_max=high)

@@ -24,6 +24,7 @@ _FREE_SHARE, _COMFORTABLE_SHARE, _FULL_SHARE, _PROMISING_SHARE, _HOPELESS_SHARE 
 _PATIENCE = 3
 """The further guesses to try before a motion with little headroom will do, or a hopeless motor is given up."""
 _MOST_TRIALS = 20
+_ROUGH_SMOOTHING_M_S, _FINE_SMOOTHING_M_S = 0.1, 0.04
 _CLOSE_RAD, _FINER_MESHES, _CAUTION = 0.02, (2, 4), 30.0
 _COARSE_INTERVALS_PER_RAD, _FEWEST_COARSE_INTERVALS = 2.0, 20
 
@@ -36,13 +37,14 @@ class Search:
         controller, vehicle = scenario.controller, scenario.vehicle
         assert isinstance(controller, SwingUp) and isinstance(vehicle, CartPendulum)
         self._controller, self._motor = controller, scenario.actuators[MOTOR]
-        self._dynamics = dynamics = dynamics_of(traced, controller.knows_actuator, softens_friction=True)
+        self._traced, self._cart = traced, vehicle.cart
+        self._dynamics = dynamics = dynamics_of(traced, controller.knows_actuator)
         delay_s = self._motor.command_delay_s if controller.knows_actuator else 0.0
         waiting = coasting(dynamics, delay_s) if delay_s else None
-        start = waiting.states[-1] if waiting else dynamics.start
+        self._start = start = waiting.states[-1] if waiting else dynamics.start
         self._span_s = delay_s, controller.plan_duration_s
-        self._collocation = Collocation(dynamics, start, controller.plan_duration_s - delay_s)
-        self._proving = Proving(traced, controller, waiting)
+        self._collocations: dict[float, Collocation] = {}
+        self._proving = Proving(traced, controller, dynamics, waiting)
         self._rooms = _rooms(controller, vehicle.rail.half_travel_m, min(vehicle.rail.half_travel_m, abs(start[0])))
         self._solutions: list[Solution] = []
         self._trials: list[Trial] = []
@@ -93,12 +95,22 @@ class Search:
         phase_rad = dynamics.swing_rad_s * (last_s - first_s) * math.sqrt(dynamics.links)
         intervals = max(_FEWEST_COARSE_INTERVALS, round(phase_rad * _COARSE_INTERVALS_PER_RAD))
         times_s = np.linspace(first_s, last_s, min(intervals, self._controller.plan_nodes) + 1)
-        motion = guesses.motion_of(guess, self._collocation.start, times_s, dynamics)
-        return self._noted(self._collocation.solve(motion, self._rooms[0]))
+        motion = guesses.motion_of(guess, self._start, times_s, dynamics)
+        return self._noted(self._collocation(_ROUGH_SMOOTHING_M_S).solve(motion, self._rooms[0]))
 
-    def _refined(self, solution: Solution, intervals: int, room: Room) -> Solution:
-        motion = solution.motion.on_mesh(intervals, self._dynamics)
-        return self._noted(self._collocation.solve(motion, room, is_close=True))
+    def _refined(self, solution: Solution, fineness: int, room: Room) -> Solution:
+        """On so many times `plan_nodes`."""
+        motion = solution.motion.on_mesh(fineness * self._controller.plan_nodes, self._dynamics)
+        return self._noted(self._collocation(_FINE_SMOOTHING_M_S / fineness).solve(motion, room, is_close=True))
+
+    def _collocation(self, smoothing_m_s: float) -> Collocation:
+        """Sharp Coulomb friction stalls the optimiser, so it sharpens only as the mesh gets finer."""
+        is_too_sharp = self._cart.coulomb_friction_n > 0 and self._cart.coulomb_smoothing_speed_m_s < smoothing_m_s
+        smoothing_m_s *= is_too_sharp
+        if smoothing_m_s not in self._collocations:
+            dynamics = dynamics_of(self._traced, self._controller.knows_actuator, smoothing_m_s)
+            self._collocations[smoothing_m_s] = Collocation(dynamics, self._start, self._span_s[1] - self._span_s[0])
+        return self._collocations[smoothing_m_s]
 
     def _noted(self, solution: Solution) -> Solution:
         """Nobody knows how many solves are left, so each one does a share of what remains."""
@@ -109,18 +121,18 @@ class Search:
 
     def _trials_from(self, solution: Solution) -> list[Trial]:
         """A plan that the rig follows only loosely gets a finer mesh. One that is not caught gets gentler gains."""
-        nodes = self._controller.plan_nodes
         for room in self._rooms:
-            solution = self._refined(solution, nodes, room)
+            solution = self._refined(solution, 1, room)
             if not solution.is_sound or solution.share <= _FULL_SHARE:
                 break
         trials = [self._proving.trial(solution)] if _is_feasible(solution) else []
         if not trials or not self._controller.knows_actuator:
             return trials
-        for factor in _FINER_MESHES:
-            if (trials[-1].is_caught and trials[-1].error_rad < _CLOSE_RAD) or factor * nodes > MOST_NODES:
+        for fineness in _FINER_MESHES:
+            is_close = trials[-1].is_caught and trials[-1].error_rad < _CLOSE_RAD
+            if is_close or fineness * self._controller.plan_nodes > MOST_NODES:
                 break
-            finer = self._refined(solution, factor * nodes, solution.room)
+            finer = self._refined(solution, fineness, solution.room)
             if not _is_feasible(finer):
                 break
             solution = finer

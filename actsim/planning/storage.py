@@ -15,7 +15,7 @@ from actsim.engine.cache import cached
 from actsim.version import VERSION
 
 _FORMAT_VERSION = 1
-_TABLES = ("columns", "gains")
+_TABLES = ("columns", "gains", "sticking_gains")
 
 
 def stored_plan(config: Config, make: Callable[[], Plan]) -> Plan:
