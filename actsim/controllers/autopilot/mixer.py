@@ -44,7 +44,7 @@ class Mixer:
         self.rotors, self.tilts = vehicle.groups()["rotor"], vehicle.groups()["tilt"]
         self.tilting = [index for index, rotor in enumerate(vehicle.rotors) if rotor.tilts]
         self.columns = [vertical for vertical, _ in vehicle.mixing] + [vehicle.mixing[each][1] for each in self.tilting]
-        self.inverse, self.pushes_sideways = inverse_for(self.columns, range(6)) if self.tilts else (None, False)
+        self.inverse, self.pushes_sideways = inverse_for(self.columns, range(6))
         self.steers = self.pushes_sideways
         if not self.pushes_sideways:
             self.inverse, self.steers = inverse_for(self.columns, range(DOWN, 6))

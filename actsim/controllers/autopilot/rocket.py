@@ -1,7 +1,7 @@
 """The autopilot of both rockets. The planar one is flown as the other, in the plane of up and north."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import casadi as ca
 
@@ -28,6 +28,10 @@ _ABSENT = ""
 
 
 class Pilot:
+    spin: Sequence[str]
+    gimbals: Sequence[str]
+    inertias: Sequence[Expr]
+
     def __init__(self, keys: Tuning, vehicle: Launcher, model: Model) -> None:
         self.keys, self.vehicle, self.model = keys, vehicle, model
         if isinstance(vehicle, Rocket):
