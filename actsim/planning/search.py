@@ -20,13 +20,16 @@ from actsim.vehicles.cart_pendulum import CartPendulum
 
 _USUAL_RAIL, _MOST_RAIL = 0.92, 0.99
 _USUAL_PRICE, _HIGH_PRICE = 30.0, 300.0
+# Shares of the motor's limits: one that costs nothing, enough headroom, all, near enough to refine, and far out.
 _FREE_SHARE, _COMFORTABLE_SHARE, _FULL_SHARE, _PROMISING_SHARE, _HOPELESS_SHARE = 0.6, 0.8, 1.001, 1.3, 3.0
 _PATIENCE = 3
 """The further guesses to try before a motion with little headroom will do, or a hopeless motor is given up."""
 _MOST_TRIALS = 20
-_ROUGH_SMOOTHING_M_S, _FINE_SMOOTHING_M_S = 0.1, 0.04
-_CLOSE_RAD, _FINER_MESHES, _CAUTION = 0.02, (2, 4), 30.0
 _COARSE_INTERVALS_PER_RAD, _FEWEST_COARSE_INTERVALS = 2.0, 20
+_FINER_MESHES = (2, 4)
+_ROUGH_SMOOTHING_M_S, _FINE_SMOOTHING_M_S = 0.1, 0.04
+_CLOSE_RAD = 0.02
+_CAUTION = 30.0
 
 
 class Search:
@@ -137,9 +140,9 @@ class Search:
                 break
             solution = finer
             trials.append(self._proving.trial(solution))
-        return (
-            trials if any(trial.is_caught for trial in trials) else [*trials, self._proving.trial(solution, _CAUTION)]
-        )
+        if not any(trial.is_caught for trial in trials):
+            trials.append(self._proving.trial(solution, _CAUTION))
+        return trials
 
 
 def _share_of(solution: Solution) -> float:

@@ -46,7 +46,7 @@ def follow(motion: Motion, waiting: Motion | None, tracking: Tracking) -> Plan:
     gains = _gains(dynamics.slopes(midway, held), tracking, step_s)
     held += tracking.lag_s * np.diff(commands, append=commands[-1]) / step_s
     columns = {"time_s": times_s, **dict(zip(dynamics.names, states.T, strict=True))}
-    return Plan(columns | {tracking.writes: held, FORCE: forces}, gains, dynamics.force_per_command)
+    return Plan(columns | {tracking.writes: held, FORCE: forces}, gains, force_per_command=dynamics.force_per_command)
 
 
 def _gains(slopes: Floats, tracking: Tracking, step_s: float) -> dict[str, Floats]:
