@@ -33,8 +33,9 @@ def draw(result: SizeResult) -> "Figure":
 
 def _scans(summary: Summary, scans: list[Columns]) -> "Figure":
     searches = summary.get("sheet", [summary])[:_MOST_PANELS]
+    subject = "what each actuator needs" if "sheet" in summary else "where it stops passing"
     columns = 1 if len(searches) == 1 else 2 if len(searches) <= 8 else 3
-    figure, grid = new_figure(math.ceil(len(searches) / columns), columns, title=summary["name"])
+    figure, grid = new_figure(math.ceil(len(searches) / columns), columns, title=f"{summary['name']}: {subject}")
     for axes, found, scan in zip(grid.flat, searches, scans, strict=False):
         _scan(axes, found, scan)
     for axes in grid.flat[len(searches) :]:
@@ -56,7 +57,7 @@ def _scan(axes: "Axes", found: Summary, scan: Columns) -> None:
     if np.isnan(scan["margin"]).all():
         axes.set_yticks([_LOWEST_MARGIN_PERCENT, 100], ["failed", "passed"])
     else:
-        axes.set_ylabel("least margin (%)")
+        axes.set_ylabel("least margin (%; −100 or worse)")
     _scale(axes, "x", found, [each["value"] for each in found["boundaries"]])
 
 

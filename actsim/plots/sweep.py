@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from actsim.plots.canvas import FAILED, GREY, PASSED, label, new_figure, plain
+from actsim.plots.canvas import FAILED, GREEN, GREY, PASSED, label, new_figure, plain
 from actsim.studies.case_runner import INVALID
 from actsim.studies.cells import Column
 from actsim.studies.cells import plain as plain_cell
 from actsim.studies.population import SEED_PATH
-from actsim.studies.result import SweepResult
+from actsim.studies.result import SweepResult, layout_of
 from actsim.studies.wording import chance_text
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _MOST_PANELS = 4
 _MOST_MARKERS = 5000
 _MOST_NAMES = 20
 _BINS = 30
+_REQUIRED: dict[str, Any] = {"color": GREEN, "linestyle": ":", "label": "required"}
 _VERDICTS = {"passed": PASSED, "failed": FAILED, INVALID: GREY}
 
 
@@ -54,8 +55,11 @@ def _masks(result: SweepResult) -> dict[str, Column]:
 def _add_legend(figure: "Figure", result: SweepResult) -> None:
     from matplotlib.patches import Patch
 
-    patches = [Patch(color=_VERDICTS[name], label=name) for name, mask in _masks(result).items() if mask.any()]
-    figure.legend(handles=patches, loc="outside lower center", ncols=len(_VERDICTS), frameon=False)
+    patches: list[Any] = [
+        Patch(color=_VERDICTS[name], label=name) for name, mask in _masks(result).items() if mask.any()
+    ]
+    patches += [line for axes in figure.axes for line in axes.lines if line.get_label() == _REQUIRED["label"]][:1]
+    figure.legend(handles=patches, loc="outside lower center", ncols=len(_VERDICTS) + 1, frameon=False)
 
 
 def _placed(result: SweepResult, name: str, axis: Any) -> Column:
@@ -89,6 +93,8 @@ def _curves(result: SweepResult, path: str, metrics: list[str], title: str) -> "
         for name, mask in _masks(result).items():
             missing = x[mask & np.isnan(y)][:_MOST_MARKERS]
             axes.plot(missing, 0.02 + 0 * missing, "|", color=_VERDICTS[name], transform=axes.get_xaxis_transform())
+        for bound in layout_of(result).bounds.get(metric, ()):
+            axes.axhline(bound, **_REQUIRED)
         axes.set_title(label(metric, result.units.get(metric)), fontsize=10, loc="left")
         axes.label_outer()
     return figure
@@ -119,15 +125,28 @@ def _histograms(result: SweepResult, names: list[str], title: str) -> "Figure":
     columns = min(len(names), 2)
     figure, grid = new_figure(math.ceil(len(names) / columns), columns, title=title)
     for axes, name in zip(grid.flat, names, strict=False):
-        values = _placed(result, name, axes.xaxis)
-        known = np.isfinite(values)
-        if known.any():
-            parts = [values[mask & known] for mask in _masks(result).values()]
-            axes.hist(parts, _edges(values[known]).tolist(), stacked=True, color=list(_VERDICTS.values()))
-        axes.set_ylabel("cases" if known.all() else f"cases ({(~known).sum():,} have none)")
+        _histogram(axes, result, name)
     for axes in grid.flat[len(names) :]:
         axes.remove()
     return figure
+
+
+def _histogram(axes: "Axes", result: SweepResult, name: str) -> None:
+    """A few runaway figures would squeeze the rest into one bar, so they are counted instead of drawn."""
+    values, bounds = _placed(result, name, axes.xaxis), layout_of(result).bounds.get(name, [])
+    is_known = is_shown = np.isfinite(values)
+    usual = np.concatenate([values[is_known & result["passed"]], bounds])
+    if name in result.summary["metrics"] and result["passed"].any() and len(usual) and np.ptp(usual):
+        is_shown = (values >= usual.min() - 2 * np.ptp(usual)) & (values <= usual.max() + 2 * np.ptp(usual))
+    if is_shown.any():
+        parts = [values[mask & is_shown] for mask in _masks(result).values()]
+        edges = _edges(np.concatenate([values[is_shown], bounds]))
+        axes.hist(parts, edges.tolist(), stacked=True, color=list(_VERDICTS.values()))
+    for bound in bounds:
+        axes.axvline(bound, **_REQUIRED)
+    left_out = {"off the scale": (is_known & ~is_shown).sum(), "with no value": (~is_known).sum()}
+    axes.set_title(", ".join(f"{n:,} {why}" for why, n in left_out.items() if n), fontsize=9, loc="right")
+    axes.set_ylabel("cases")
 
 
 def _edges(values: Column) -> Column:

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from actsim.config.writing import to_yaml
 from actsim.plots.sweep import draw
 from actsim.reports.page import Content, Html, mark, page, picture, remark, section, table, tag, warnings_section
 from actsim.results.explanation import percent, quantity
 from actsim.studies.cells import plain
 from actsim.studies.layout import FIXED
 from actsim.studies.population import SEED_PATH
-from actsim.studies.result import SweepResult
-from actsim.studies.stored import SweepFile, read_sweep
+from actsim.studies.result import SweepResult, layout_of
+from actsim.studies.stored import read_sweep
 from actsim.studies.wording import chance_text, controller_text
 
 Summary = dict[str, Any]
@@ -23,8 +24,8 @@ _PERCENTILES = {"min": 0, "5%": 5, "median": 50, "95%": 95, "max": 100}
 
 
 def sweep_page(file: Path) -> str:
-    result, layout = read_sweep(file), SweepFile(file).read_layout()
-    summary = result.summary
+    result = read_sweep(file)
+    summary, layout = result.summary, layout_of(result)
     shortfall = "SOME FAILED" if summary["passed_cases"] else "NONE PASSED"
     if summary["cases"] < layout.case_count:
         shortfall = "UNFINISHED"
@@ -40,6 +41,7 @@ def sweep_page(file: Path) -> str:
         _influences(summary),
         _ranges(result),
         _cases(result, file.name),
+        section("Config", tag("pre", to_yaml(layout.config))),
         remark(f"Simulated by actsim {summary['actsim_version']}."),
     ]
     return page(f"{summary['name']}: sweep", parts)

@@ -1,5 +1,6 @@
 """Runs blocks on a Dask cluster. Each worker traces and compiles for its own processor."""
 
+import logging
 import pickle
 import threading
 from typing import Any
@@ -45,6 +46,10 @@ class Cluster:
             raise InputError(f"no Dask scheduler answers at {shown(address)} ({error}). {fix}") from None
         self._job, self._completed = job, as_completed(loop=self._client.loop)
         self._starts: dict[Any, int] = {}
+        # Dask logs a traceback on losing its scheduler, which is reported here in words.
+        self._logger = logging.getLogger("distributed.client")
+        self._log_level = self._logger.level
+        self._logger.setLevel(logging.CRITICAL)
 
     def capacity(self) -> int:
         """Asked anew for each block, since workers come and go."""
@@ -71,10 +76,12 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
+        self._logger.setLevel(self._log_level)
 
 
 def _failure(error: Exception) -> InputError:
+    cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
     return InputError(
-        f"the cluster failed: {str(error).rstrip('.') or type(error).__name__}. Each worker needs actsim, and the "
+        f"the cluster failed: {cause}. Each worker needs actsim, and the "
         "files that the config refers to. With -o, --resume goes on from here."
     )

@@ -12,7 +12,7 @@ import numpy as np
 from actsim.config.config import Config, origins_of, scenario_of
 from actsim.errors import InputError, shown, suggest
 from actsim.outputs import figures, step_of
-from actsim.scenario import Scenario
+from actsim.scenario import Requirement, Scenario
 from actsim.studies.case_runner import requirement_metric
 from actsim.studies.cells import BLANK, Cell, cell_of, plain
 
@@ -21,7 +21,10 @@ FIXED, REDESIGN = "fixed", "redesign"
 
 @dataclass(frozen=True)
 class Layout:
-    """`mixed` are the varied paths that take more than numbers. `command` runs the config as the sweep does."""
+    """`mixed` are the varied paths that take more than numbers. `command` runs the config as the sweep does.
+
+    `bounds` are those that every case requires of a metric.
+    """
 
     actsim_version: str
     name: str
@@ -35,10 +38,12 @@ class Layout:
     mixed: list[str]
     metrics: list[str]
     units: dict[str, str | None]
+    bounds: dict[str, list[float]]
     command: str
     warnings: list[str]
     config_digest: str
     cases_digest: str
+    config: dict[str, Any]
 
     @property
     def dtypes(self) -> dict[str, Any]:
@@ -89,10 +94,23 @@ def chosen_metrics(asked: Iterable[str], known: Mapping[str, Any], varied: list[
     return metrics
 
 
+def _judged(scenario: Scenario) -> list[tuple[str, Requirement]]:
+    """Each requirement, with the metric that it judges."""
+    listed = [(path, each) for path, requirements in scenario.requirements.items() for each in requirements]
+    return [(requirement_metric(index) if each.has_window else path, each) for index, (path, each) in enumerate(listed)]
+
+
+def required_bounds(scenario: Scenario, varied: list[str]) -> dict[str, list[float]]:
+    bounds: dict[str, list[float]] = {}
+    if not any(path.startswith("requirements") for path in varied):
+        for metric, each in _judged(scenario):
+            bounds.setdefault(metric, []).extend(bound for bound in (each.min, each.max) if bound is not None)
+    return bounds
+
+
 def default_metrics(scenario: Scenario) -> list[str]:
     """What is judged, and a little more. Step figures cost a second pass, so only a step command brings one."""
-    judged = [(path, each) for path, listed in scenario.requirements.items() for each in listed]
-    metrics = [requirement_metric(index) if each.has_window else path for index, (path, each) in enumerate(judged)]
+    metrics = [metric for metric, _ in _judged(scenario)]
     metrics += [f"tracking.{name}.rms_error" for name in scenario.reference]
     for name in scenario.actuators:
         metrics += [f"actuators.{name}.timing.t63_s"] if step_of(scenario, "actuators", name) else []

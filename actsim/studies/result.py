@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from actsim.studies.cells import Column, Columns, joined
+from actsim.studies.layout import Layout
 from actsim.studies.tally import Tally
 
 
@@ -37,3 +38,8 @@ class SweepResult:
     def __repr__(self) -> str:
         tally = self._tally
         return f"<actsim sweep {tally.layout.name!r}: {tally.passed_cases} of {tally.cases} cases passed>"
+
+
+def layout_of(result: SweepResult) -> Layout:
+    """The layout is no part of the public interface, so only the package reaches it, through this."""
+    return result._tally.layout

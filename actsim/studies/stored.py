@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
@@ -86,10 +85,10 @@ class SweepFile:
         with self._explaining("read"):
             if not self._holds_rows():
                 raise InputError(f"{self.file} is missing or empty. Name a file that `actsim sweep -o` wrote.")
-            layout = self.read_layout()
+            layout = self._read_layout()
             return layout, list(self._blocks(layout))
 
-    def read_layout(self) -> Layout:
+    def _read_layout(self) -> Layout:
         try:
             stored = json.loads(self._layout_file.read_bytes())
             if stored["schema_version"] == FORMAT_VERSION:
@@ -164,12 +163,12 @@ class SweepFile:
                 self._stream.truncate(0)
                 if self._is_parquet:
                     self.file.unlink(missing_ok=True)
-                self._layout_file.write_text(json.dumps({"schema_version": FORMAT_VERSION, **asdict(layout)}, indent=2))
+                self._layout_file.write_text(json.dumps({"schema_version": FORMAT_VERSION, **vars(layout)}, indent=2))
         if not self._whole_bytes:
             self._write(self._form.header)
 
     def _refuse_changes(self, layout: Layout) -> None:
-        stored = self.read_layout()
+        stored = self._read_layout()
         for name, subject in _MUST_MATCH.items():
             if getattr(stored, name) != getattr(layout, name):
                 fix = "Put that back, or start again with --force instead."

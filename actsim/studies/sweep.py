@@ -20,6 +20,7 @@ from actsim.studies.layout import (
     default_metrics,
     digest_of,
     metric_units,
+    required_bounds,
     run_command,
 )
 from actsim.studies.population import Population, whole_number
@@ -64,10 +65,12 @@ class Sweep:
             mixed=[path for path, column in population.block(0, 1).items() if column.dtype == object],
             metrics=chosen,
             units={path: each.unit for path, each in population.parameters.items()} | {p: known[p] for p in chosen},
+            bounds=required_bounds(scenario, varied),
             command=run_command(base, overrides, is_fixed),
             warnings=[*self._runner.warnings, *population.notes],
             config_digest=digest_of(base),
             cases_digest=population.digest(),
+            config=base.to_dict(),
         )
         self.tally = Tally(self.layout)
 

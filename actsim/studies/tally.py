@@ -66,6 +66,7 @@ class Tally:
 
     def summary(self) -> dict[str, Any]:
         layout, sample = self.layout, joined(self._sample)
+        reasons = sorted(self._reason_counts().items(), key=lambda each: (-each[1], each[0]))
         low, high = clopper_pearson(self.passed_cases, self.cases)
         response = next((name for name in ("passed", "margin", *layout.metrics) if _varies(sample[name])), None)
         return {
@@ -82,7 +83,7 @@ class Tally:
             "pass_probability_low": low,
             "pass_probability_high": high,
             "statuses": dict(sorted(self._statuses.items())),
-            "failed_requirements": {path: n for path, n in self._reason_counts().most_common() if path != DOUBTFUL},
+            "failed_requirements": {path: n for path, n in reasons if path != DOUBTFUL},
             "worst_cases": [self._worst_case(index) for index in range(len(self._worst["case"]))],
             "influence_on": response,
             "influences": self._influences(sample, response) if response else [],
@@ -108,16 +109,20 @@ class Tally:
         # Ranks keep one runaway case from deciding the answer.
         ranks = np.searchsorted(np.sort(values[known]), values[known]).astype(np.float64)
         paths = [path for path in self.layout.varied if not (self.layout.is_random and path == SEED_PATH)]
-        shares = {path: _explained_share(sample[path][known], ranks) for path in paths}
+        shares = {path: _explained_share(sample[path][known], ranks, self.layout.is_random) for path in paths}
         return [{"path": path, "share": shares[path]} for path in sorted(paths, key=lambda path: -shares[path])]
 
 
 def clopper_pearson(passed: int, cases: int) -> tuple[float, float]:
     """The exact two-sided 95% bounds on a probability."""
+    if passed in (0, cases):
+        # This closed form spares the import.
+        edge = _TAIL ** (1 / cases) if cases else 0.0
+        return (edge, 1.0) if passed else (0.0, 1 - edge)
     from scipy.special import betaincinv
 
-    low = betaincinv(passed, cases - passed + 1, _TAIL) if passed else 0.0
-    high = betaincinv(passed + 1, cases - passed, 1 - _TAIL) if passed < cases else 1.0
+    low = betaincinv(passed, cases - passed + 1, _TAIL)
+    high = betaincinv(passed + 1, cases - passed, 1 - _TAIL)
     return float(low), float(high)
 
 
@@ -140,7 +145,7 @@ def _varies(column: Column) -> bool:
     return len(np.unique(column[np.isfinite(column)])) > 1
 
 
-def _explained_share(column: Column, response: Floats) -> float:
+def _explained_share(column: Column, response: Floats, is_random: bool) -> float:
     """The share of the response's variance that lies between groups of like values: a first-order index."""
     _, groups = np.unique(column.astype(str) if column.dtype == object else column, return_inverse=True)
     if groups.max() >= min(_MOST_BINS, len(column) - 1):
@@ -148,4 +153,7 @@ def _explained_share(column: Column, response: Floats) -> float:
         groups = groups * bins // (groups.max() + 1)
     centred = response - response.mean()
     between = np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1)
-    return round(float(between.sum() / (centred**2).sum()), 4)
+    share = float(between.sum() / (centred**2).sum())
+    # Random groups explain some by chance alone. The groups of a grid are balanced, and do not.
+    by_chance = (len(np.unique(groups)) - 1) / (len(column) - 1) if is_random else 0.0
+    return round(max(share - by_chance, 0.0) / (1 - by_chance), 4) if by_chance < 1 else 0.0

@@ -19,7 +19,9 @@ from actsim.studies.cells import Columns
 Timed = tuple[Columns, float]
 """A block's results, and the seconds that they took."""
 _BLOCK_S = 0.2
-_ALONE_S = 0.05
+_ALONE_S = 0.2
+"""Less work than this is not worth starting processes for."""
+_LONGEST_COMPILE_S = 2.0
 _MOST_BLOCK_CASES = 4096
 _MOST_GROWTH = 16
 _LANE_MULTIPLE = 16
@@ -73,11 +75,12 @@ class Blocks:
 
     def run_locally(self, job: Job, runner: CaseRunner, jobs: int) -> Generator[Columns, None, None]:
         """The first block compiles, and forked workers inherit its code."""
-        first, spent_s = self._next, 0.0
-        while self._next < self._stop and (jobs == 1 or spent_s < _ALONE_S):
+        first, left_s = self._next, 0.0
+        while self._next < self._stop and (jobs == 1 or left_s <= _ALONE_S):
             start, cases = self._cut(1)
             timed = timed_run(runner, cases)
-            spent_s += timed[1] if start > first or timed[1] > 10 * _BLOCK_S else 0.0
+            if start > first or timed[1] > _LONGEST_COMPILE_S:
+                left_s = timed[1] * (self._stop - self._next) / (self._next - start)
             yield self._rows(start, timed)
         if self._next < self._stop:
             yield from self.run_in(_Processes(job, runner, min(jobs, self._stop - self._next)))

@@ -125,6 +125,13 @@ def test_the_summary_of_a_known_population(servo):
     assert [(each["path"], round(each["share"], 1)) for each in summary["influences"]] == [(SPEED, 1), (RATE, 0)]
 
 
+@pytest.mark.parametrize(("law", "passed"), [("uniform(30,40)", 59), ("uniform(10,20)", 0)])
+def test_the_bounds_when_every_case_agrees(servo, law, passed):
+    summary = actsim.sweep(servo, sample={SPEED: law}, n=59).summary
+    bounds = stats.binomtest(passed, 59).proportion_ci()
+    assert [summary["pass_probability_low"], summary["pass_probability_high"]] == pytest.approx(list(bounds))
+
+
 def test_a_requirement_on_a_stretch_has_its_own_column(servo):
     servo["requirements"] = {"signals.servo.measured.max": {"max": 1, "until_s": 0.0255}}
     result = actsim.sweep(servo, {SPEED: [40, 80]})
