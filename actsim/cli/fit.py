@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from actsim.cli import fit_options as log_flags
+from actsim.cli.fit_options import LogArgument, number_of, with_log_options
 from actsim.cli.options import ForceOption, JsonOption, PlotOption
 from actsim.cli.output import EXIT_FAILED, print_json, print_warnings, progress_bar
 from actsim.errors import InputError
@@ -12,8 +12,9 @@ _MODELS = "rate_limited_lag, second_order, identified_first_order or transfer_fu
 _TERMS = "Fit just these terms, such as gain,offset,rate_limit; or none. By default the data chooses."
 
 
+@with_log_options
 def fit(
-    log: log_flags.LogArgument,
+    log: LogArgument,
     model: Annotated[str | None, typer.Option(metavar="TYPE", help=_MODELS)] = None,
     terms: Annotated[str | None, typer.Option(metavar="A,B", help=_TERMS)] = None,
     order: Annotated[int | None, typer.Option(metavar="N", help="The poles of a transfer function (2).")] = None,
@@ -26,20 +27,7 @@ def fit(
     force: ForceOption = False,
     plot: PlotOption = None,
     as_json: JsonOption = False,
-    time: log_flags.Time = None,
-    command: log_flags.Command = None,
-    measured: log_flags.Measured = None,
-    velocity: log_flags.Velocity = None,
-    dt_s: log_flags.Period = None,
-    time_unit: log_flags.TimeUnit = None,
-    from_s: log_flags.From = None,
-    until_s: log_flags.Until = None,
-    command_scale: log_flags.CommandScale = 1.0,
-    measured_scale: log_flags.MeasuredScale = 1.0,
-    velocity_scale: log_flags.VelocityScale = 1.0,
-    command_unit: log_flags.CommandUnit = None,
-    measured_unit: log_flags.MeasuredUnit = None,
-    velocity_unit: log_flags.VelocityUnit = None,
+    **log_options: Any,
 ) -> None:
     """Which model describes my measured actuator, and how far can I trust it?
 
@@ -50,7 +38,7 @@ def fit(
       actsim fit bench.csv --split 6 -o servo.yaml --plot fit.png
       actsim fit stand.csv --static --command rpm --measured thrust
     """
-    options: dict[str, Any] = log_flags.log_options_in(locals()) | {"validate": validate}
+    options: dict[str, Any] = log_options | {"validate": validate}
     _check_files(output, force, plot)
     if static:
         from actsim.identify.static import fit_static
@@ -62,7 +50,8 @@ def fit(
 
         _refuse("without", degree=degree)
         names = None if terms is None else [each for each in terms.replace(",", " ").split() if each != "none"]
-        options |= {"model": model, "order": order, "zeros": zeros, "split_s": log_flags.seconds("--split", split)}
+        options |= {"model": model, "order": order, "zeros": zeros}
+        options["split_s"] = None if split is None else number_of("split_s", split)
         with progress_bar("Fitting") as progress:
             result = fit_dynamics(log, terms=names, progress=progress, **options)
     if output and result.passed:
@@ -78,9 +67,9 @@ def fit(
         from actsim.cli.fit_view import show_fit
 
         show_fit(result.summary)
-    print_warnings(
-        [*result.summary["warnings"], *([f"{output} was not written."] if output and not result.passed else [])]
-    )
+    print_warnings(result.summary["warnings"])
+    if output and not result.passed:
+        print_warnings([f"{output} was not written."])
     raise typer.Exit(0 if result.passed else EXIT_FAILED)
 
 

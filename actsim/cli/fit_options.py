@@ -1,50 +1,65 @@
 """The options with which `fit` and `replay` read a log."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text)
-
+from actsim.errors import InputError
+from actsim.units import parse_quantity
 
 LogArgument = Annotated[str, typer.Argument(metavar="LOG", help="A CSV, TSV, JSON or MAT log, or - for stdin.")]
-Time = Annotated[str | None, _option("--time", "COLUMN", "The time. Columns with plain names are found unaided.")]
-Command = Annotated[str | None, _option("--command", "COLUMN", "What the actuator was told.")]
-Measured = Annotated[str | None, _option("--measured", "COLUMN", "What it did.")]
-Velocity = Annotated[str | None, _option("--velocity", "COLUMN", "The speed of its load, for a speed term.")]
-Period = Annotated[str | None, _option("--dt", "SECONDS", "The sample period of a log without time.")]
-TimeUnit = Annotated[str | None, _option("--time-unit", "UNIT", "s, ms, us or ns, where the log does not say.")]
-From = Annotated[str | None, _option("--from", "SECONDS", "Use the log from this long after its first row.")]
-Until = Annotated[str | None, _option("--until", "SECONDS", "Use the log until this long after its first row.")]
-CommandScale = Annotated[float, _option("--command-scale", "FACTOR", "Multiply the command.")]
-MeasuredScale = Annotated[float, _option("--measured-scale", "FACTOR", "Multiply the measurement.")]
-VelocityScale = Annotated[float, _option("--velocity-scale", "FACTOR", "Multiply the speed.")]
-CommandUnit = Annotated[str | None, _option("--command-unit", "UNIT", "What the command is in, after any scale.")]
-MeasuredUnit = Annotated[str | None, _option("--measured-unit", "UNIT", "The same for the measurement: deg, say.")]
-VelocityUnit = Annotated[str | None, _option("--velocity-unit", "UNIT", "The same for the speed.")]
 
-_TIME_FLAGS = {"dt_s": "--dt", "from_s": "--from", "until_s": "--until"}
+# By the keyword of the Python API: the placeholder, and the help.
+_OPTIONS = {
+    "time": ("COLUMN", "The time. Columns with plain names are found unaided."),
+    "command": ("COLUMN", "What the actuator was told."),
+    "measured": ("COLUMN", "What it did."),
+    "velocity": ("COLUMN", "The speed of its load, for a speed term."),
+    "dt_s": ("SECONDS", "The sample period of a log without time."),
+    "time_unit": ("UNIT", "s, ms, us or ns, where the log does not say."),
+    "from_s": ("SECONDS", "Use the log from this long after its first row."),
+    "until_s": ("SECONDS", "Use the log until this long after its first row."),
+    "command_scale": ("FACTOR", "Multiply the command."),
+    "measured_scale": ("FACTOR", "Multiply the measurement."),
+    "velocity_scale": ("FACTOR", "Multiply the speed."),
+    "command_unit": ("UNIT", "What the command is in, after any scale."),
+    "measured_unit": ("UNIT", "The same for the measurement: deg, say."),
+    "velocity_unit": ("UNIT", "The same for the speed."),
+}
 
 
-def seconds(flag: str, text: str | None) -> float | None:
+def _flag(name: str) -> str:
+    return "--" + name.removesuffix("_s").replace("_", "-")
+
+
+def number_of(name: str, text: str) -> float:
     """A time may carry its unit, as in a config."""
-    from actsim.errors import InputError
-    from actsim.units import parse_quantity
-
     try:
-        return None if text is None else parse_quantity(text, "s")
+        return parse_quantity(text, "s" if name.endswith("_s") else "1")
     except ValueError as error:
-        raise InputError(f"{flag}: {error}") from None
+        raise InputError(f"{_flag(name)}: {error}") from None
 
 
-def log_options_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Picks a command's arguments that say how to read the log. They bear the names of the Python API."""
-    from dataclasses import fields
+def _parameter(name: str) -> inspect.Parameter:
+    option = typer.Option(_flag(name), metavar=_OPTIONS[name][0], help=_OPTIONS[name][1])
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+    )
 
-    from actsim.identify.recording import LogOptions
 
-    options = {field.name: arguments[field.name] for field in fields(LogOptions)}
-    return options | {name: seconds(flag, options[name]) for name, flag in _TIME_FLAGS.items()}
+def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer these options in place of a command's `**log_options`, which then gets those that were given."""
+
+    @wraps(command)
+    def reading(**arguments: Any) -> None:
+        for name, (placeholder, _) in _OPTIONS.items():
+            if (text := arguments.pop(name)) is not None:
+                arguments[name] = number_of(name, text) if placeholder in ("SECONDS", "FACTOR") else text
+        command(**arguments)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    vars(reading)["__signature__"] = inspect.Signature([*own, *map(_parameter, _OPTIONS)])
+    return reading

@@ -1,35 +1,23 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from actsim.cli import fit_options as log_flags
+from actsim.cli.fit_options import LogArgument, with_log_options
 from actsim.cli.options import ConfigArgument, JsonOption, PlotOption, SetOption, overrides_from
 from actsim.cli.output import EXIT_FAILED, print_json, print_warnings
 
 
+@with_log_options
 def replay(
     config: ConfigArgument,
-    log: log_flags.LogArgument,
+    log: LogArgument,
     actuator: Annotated[str | None, typer.Option(metavar="NAME", help="Which one, if there are several.")] = None,
     min_fit: Annotated[float | None, typer.Option(metavar="PERCENT", help="Exit 1 below this fit.")] = None,
     max_rmse: Annotated[float | None, typer.Option(metavar="VALUE", help="Exit 1 above this RMS error.")] = None,
     settings: SetOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
-    time: log_flags.Time = None,
-    command: log_flags.Command = None,
-    measured: log_flags.Measured = None,
-    velocity: log_flags.Velocity = None,
-    dt_s: log_flags.Period = None,
-    time_unit: log_flags.TimeUnit = None,
-    from_s: log_flags.From = None,
-    until_s: log_flags.Until = None,
-    command_scale: log_flags.CommandScale = 1.0,
-    measured_scale: log_flags.MeasuredScale = 1.0,
-    velocity_scale: log_flags.VelocityScale = 1.0,
-    command_unit: log_flags.CommandUnit = None,
-    measured_unit: log_flags.MeasuredUnit = None,
-    velocity_unit: log_flags.VelocityUnit = None,
+    **log_options: Any,
 ) -> None:
     """How well does this model match this log?
 
@@ -37,15 +25,13 @@ def replay(
     Example:
       actsim replay servo.yaml bench.csv --min-fit 90 --plot replay.png
     """
-    options = log_flags.log_options_in(locals())
     from actsim.identify.replay import replay as replay_log
     from actsim.plots.canvas import check_plot_file, save_figure
 
     if plot:
         check_plot_file(plot)
-    result = replay_log(
-        config, log, overrides_from(settings), actuator=actuator, min_fit_percent=min_fit, max_rmse=max_rmse, **options
-    )
+    options: dict[str, Any] = log_options | {"actuator": actuator, "min_fit_percent": min_fit, "max_rmse": max_rmse}
+    result = replay_log(config, log, overrides_from(settings), **options)
     if plot:
         from actsim.plots.fit import draw
 

@@ -63,6 +63,8 @@ class Recording:
             scales={role: getattr(options, f"{role}_scale") for role in roles},
             keeps_edges=keeps_edges,
         )
+        if read.chosen["command"] == read.chosen["measured"]:
+            raise InputError(f"--command and --measured are both {shown(read.chosen['command'])}. Name two columns.")
         for role, values in read.values.items():
             if abs(values).max() > 1e30:
                 raise InputError(f"{shown(read.chosen[role])} holds {abs(values).max():.3g}. Remove such rows.")
@@ -140,8 +142,6 @@ class Recording:
             "columns": self.columns,
             "units": self.units,
             "samples": len(self.time_s),
-            "from_s": float(self.time_s[0]),
-            "until_s": float(self.time_s[-1]),
             "dropped_rows": self.dropped_rows,
             "notes": list(self.notes),
         }

@@ -4,7 +4,7 @@ import re
 
 from actsim.units import parse_unit
 
-_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[{]\s*(?:in )?(.*?)\s*[)\]}]")
+_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[{（［【]\s*(?:in )?(.*?)\s*[)\]}）］】]")
 _AFTER_WORD = re.compile(r"(.+?)(?:\s*/\s*| in |,\s*)(\S+)")
 # Only endings that can hardly be anything else: `pwm_in`, `phase_a` and `pos_min` name no unit.
 _ENDINGS = {
@@ -49,7 +49,7 @@ def split_header(header: str) -> tuple[str, str | None]:
 
 def unit_label(cell: str) -> str | None:
     label = cell.strip()
-    if label.startswith(("(", "[")):
+    if label.startswith(tuple("([（［【")):
         label = label[1:-1].strip()
     if label in ("", "-"):
         return None

@@ -138,6 +138,7 @@ def test_a_glitch_is_pointed_out(synthetic):
         ({"model": "secnd_order"}, "Did you mean second_order"),
         ({"terms": ["ratelimit"]}, "Did you mean rate_limit"),
         ({"model": "second_order", "order": 3}, "--order and --zeros are for"),
+        ({"command": "pos", "measured": "pos"}, "Name two columns"),
         ({"order": 9}, "1 to 6"),
         ({"order": 2, "zeros": 3}, "0 to the order"),
         ({"split_s": 99}, "runs from 0 to 3.595 s"),

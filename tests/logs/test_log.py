@@ -156,3 +156,8 @@ def test_a_stray_quote_swallows_no_rows(saved):
     table = read_table(saved('Title\nt,y,note\n0,1,"open\n1,2,\n# pause\n2,3,5" prop\n'))
     assert table.lines.tolist() == [3, 4, 6]
     assert table.notes == ("Skipped 1 title line (line 1).", "Skipped 1 comment line (line 5).")
+
+
+def test_a_unit_in_full_width_brackets(saved):
+    log = read_log(saved("time（ms）,cmd（V）,pos【deg】\n0,0,0\n10,1,2\n"), {"command": None, "measured": None})
+    assert log.units == {"command": "V", "measured": "deg"} and log.time_s[1] == 0.01
