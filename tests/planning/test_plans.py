@@ -129,10 +129,9 @@ def test_three_links_in_the_cart_pole_format():
     assert actsim.run(config).status == "caught"
 
 
-def test_strong_coulomb_friction_does_not_upset_a_rig_that_starts_off_the_plan(rig):
-    config = actsim.load(rig(catch_extra_s=8), {"vehicle.cart.coulomb_friction_n": 1.5})
-    result = actsim.run(config, {"initial.link_1_angle_rad": math.pi - 0.15}, fixed_controller=True)
-    assert result.status == "caught"
+def test_a_cart_with_coulomb_friction_does_not_run_away_after_a_push(rig):
+    push = {"disturbances": {"cart_force_n": {"type": "pulse", "value": 4, "at_s": 4, "width_s": 0.1}}}
+    assert actsim.run(rig(catch_extra_s=10) | push, {"vehicle.cart.coulomb_friction_n": 1.5}).status == "caught"
 
 
 def test_a_reference_moves_the_cart_only_after_the_plan(rig):
