@@ -1,5 +1,6 @@
 """What many tests share."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,3 +41,8 @@ def at_times(result, column, times_s):
     """A column's values on the rows at these times."""
     rows = np.searchsorted(result.trajectory["time_s"], np.asarray(times_s) - 1e-9)
     return result.trajectory[column][rows]
+
+
+def code_blocks(page, language):
+    """The fenced blocks of one language in a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

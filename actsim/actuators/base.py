@@ -25,6 +25,8 @@ class Drive(NamedTuple):
     clock: Clock
     runaway: Expr | None = None
     """+1 or -1 while a hardover drives the output up or down, otherwise 0; None if there is no such fault."""
+    strength: Expr = 1.0
+    """What weak faults leave of the output."""
 
 
 class Feedback(NamedTuple):
@@ -99,8 +101,8 @@ class Actuator(Spec):
     """Its stiffness is unknown, so every substep is checked."""
     drive_law_takes_any_request: ClassVar[bool] = True
     """The command's bounds are the request's, so the demand can show how far beyond them the request was."""
-    faults_act_on_command: ClassVar[bool] = False
-    """Its state counts up its output, so a jam or a weakness has to act ahead of its dynamics."""
+    integrates_its_output: ClassVar[bool] = False
+    """A state sums its output, so it applies `Drive.strength` itself, and a jam holds its command."""
 
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:
@@ -187,6 +189,10 @@ class Actuator(Spec):
         return state
 
     def switches(self, state: State, drive: Drive) -> list[Switch]:
+        return []
+
+    def modes(self, drive: Drive) -> list[Expr]:
+        """Flags that change at a corner which the load's speed brings about, so that no switch can foresee it."""
         return []
 
     def engaged(self, state: State, drive: Drive) -> State:

@@ -141,5 +141,9 @@ class Dc(Actuator):
         rates = self.rates(state, drive, WithinStep())
         return [(self.current_limit_a - ca.sign(rate) * state[name], ca.fabs(rate)) for name, rate in rates.items()]
 
+    def modes(self, drive: Drive) -> list[Expr]:
+        free_a = self._steady_current_a(drive.command, drive.speed)
+        return [] if self._is_inductive else [ca.fabs(free_a) > self.current_limit_a]
+
     def confine(self, state: State) -> State:
         return {name: clip(current, -self.current_limit_a, self.current_limit_a) for name, current in state.items()}

@@ -31,7 +31,7 @@ class Device:
         return any_of(*(fault.is_active(clock) for fault in self._jams))
 
     def _is_halted(self, clock: Clock) -> Expr:
-        return False if self.actuator.faults_act_on_command else self._is_stuck(clock)
+        return False if self.actuator.integrates_its_output else self._is_stuck(clock)
 
     def inner(self, state: State) -> State:
         """The state of the actuator's own equations."""
@@ -52,11 +52,12 @@ class Device:
             is_active = fault.is_active(clock)
             command = select(is_active, self.actuator.runaway_command(str(fault.to)), command)
             runaway = select(is_active, 1.0 if fault.to == "max" else -1.0, 0.0 if runaway is None else runaway)
-        if self.actuator.faults_act_on_command:
-            command *= self._strength(clock)
-        if self._jams and self.actuator.faults_act_on_command:
+        weaknesses = self._faults("weak")
+        strength = math.prod((select(fault.is_active(clock), fault.factor, 1.0) for fault in weaknesses), start=1.0)
+        if self._jams and self.actuator.integrates_its_output:
             command = select(self._is_stuck(clock), self.actuator.command_at(state[_FROZEN]), command)
-        return Drive(command, speed, clock, runaway)
+            strength = select(self._is_stuck(clock), 1.0, strength)
+        return Drive(command, speed, clock, runaway, strength)
 
     def _shaft(self, state: State, drive: Drive, limits: Limits) -> Expr:
         """The output after the backlash and a jam."""
@@ -66,18 +67,15 @@ class Device:
             output = limits.effect(output, clip(state[_PLAY], output - half, output + half))
         return select(self._is_halted(drive.clock), state.get(_FROZEN), output)
 
-    def _strength(self, clock: Clock) -> Expr:
-        return math.prod(select(fault.is_active(clock), fault.factor, 1.0) for fault in self._faults("weak"))
-
-    def _weakened(self, value: Expr, clock: Clock) -> Expr:
-        return value if self.actuator.faults_act_on_command else value * self._strength(clock)
+    def _weakened(self, value: Expr, drive: Drive) -> Expr:
+        return value if self.actuator.integrates_its_output else value * drive.strength
 
     def delivered(self, output: Expr) -> Expr:
         """What a healthy device gives for this output of its dynamics."""
         return output + self.actuator.bias if self._has_bias else output
 
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
-        return self.delivered(self._weakened(self._shaft(state, drive, limits), drive.clock))
+        return self.delivered(self._weakened(self._shaft(state, drive, limits), drive))
 
     def _inner_rate(self, state: State, drive: Drive, rates: State) -> Expr:
         """The rate of the dynamics' own output, as far as their states move it."""
@@ -97,7 +95,7 @@ class Device:
         rate = self._inner_rate(state, drive, rates)
         if self.has_backlash:
             rate = select(self._play_left(state, drive, rate) > 0, 0.0, rate)
-        return self._weakened(rate, drive.clock)
+        return self._weakened(rate, drive)
 
     def rates(self, state: State, drive: Drive, limits: Limits) -> State:
         is_halted = self._is_halted(drive.clock)

@@ -20,7 +20,7 @@ class ReactionWheel(PlainLag):
     initial_momentum_nms: float = number("N*m*s", "The momentum h at the start.", 0.0)
 
     extra_limits: ClassVar[tuple[str, ...]] = ("momentum",)
-    faults_act_on_command: ClassVar[bool] = True
+    integrates_its_output: ClassVar[bool] = True
 
     @classmethod
     def units_in(cls, keys: Mapping[str, Any]) -> Units:
@@ -46,15 +46,15 @@ class ReactionWheel(PlainLag):
         return super().rates(state, drive, limits) | {"momentum": self.output(state, drive, limits)}
 
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
-        torque = super().output(state, drive, limits)
+        torque = super().output(state, drive, limits) * drive.strength
         below, above = all_of(state["full"] < 0, torque < 0), all_of(state["full"] > 0, torque > 0)
         limits.note("momentum", below, above)
         return limits.effect(torque, select(any_of(below, above), 0.0, torque))
 
     def switches(self, state: State, drive: Drive) -> list[Switch]:
         """Where it fills up, and where a full one starts to empty."""
-        torque = super().output(state, drive, WithinStep())
-        growth = super().rates(state, drive, WithinStep()).get("output", 0.0)
+        torque = super().output(state, drive, WithinStep()) * drive.strength
+        growth = super().rates(state, drive, WithinStep()).get("output", 0.0) * drive.strength
         switches = [(state["full"] * torque, -state["full"] * growth)] if self.lags else []
         for sign in (-1, 1):
             gap = self.momentum_limit_nms - sign * state["momentum"]

@@ -8,6 +8,8 @@ from actsim.modelling.limits import Limits, WithinStep
 from actsim.modelling.spec import number
 from actsim.modelling.symbols import Expr, State, all_of, any_of, clip, select
 
+_NEVER_S = -1e9
+
 
 class SecondOrder(Servo):
     """y'' = ω²·(u − y) − 2ζω·y', with y' clamped to the rate limits. A stop ends the motion.
@@ -23,7 +25,11 @@ class SecondOrder(Servo):
         return ca.fmax(2 * self.damping_ratio, 1) / self.natural_frequency_rad_s
 
     def state_at(self, output: Expr) -> State:
-        return {"position": output, "velocity": 0.0} | ({"driving": 0.0} if self.has_error_deadband else {})
+        state = {"position": output, "velocity": 0.0} | ({"driving": 0.0} if self.has_error_deadband else {})
+        if any(stop is not None for stop in self.output_bounds()):
+            # It strikes a stop between rows, and the next row has to tell of that.
+            state |= {"substep_s": 0.0, "struck_min_s": _NEVER_S, "struck_max_s": _NEVER_S}
+        return state
 
     def _error(self, state: State, drive: Drive, limits: Limits) -> Expr:
         lead_s = (2 * self.damping_ratio + 1) / self.natural_frequency_rad_s
@@ -37,6 +43,8 @@ class SecondOrder(Servo):
         return velocity, frequency**2 * error - 2 * self.damping_ratio * frequency * velocity
 
     def engaged(self, state: State, drive: Drive) -> State:
+        if "substep_s" in state:
+            state = state | {"substep_s": drive.clock.piece_s}
         if not self.has_error_deadband:
             return state
         return state | {"driving": select(self.is_dead(self._error(state, drive, WithinStep())), 0.0, 1.0)}
@@ -47,6 +55,9 @@ class SecondOrder(Servo):
         return {"position": velocity, "velocity": acceleration}
 
     def output(self, state: State, drive: Drive, limits: Limits) -> Expr:
+        if "substep_s" in state:
+            last_row_s = drive.clock.time_s - drive.clock.dt_s
+            limits.note("output", state["struck_min_s"] > last_row_s, state["struck_max_s"] > last_row_s)
         return limits.clip("output", state["position"], *self.output_bounds())
 
     def switches(self, state: State, drive: Drive) -> list[Switch]:
@@ -70,10 +81,15 @@ class SecondOrder(Servo):
     def confine(self, state: State) -> State:
         low, high = self.output_bounds()
         position, velocity = state["position"], state["velocity"]
-        hits = [] if low is None else [all_of(position <= low, velocity < 0)]
-        hits += [] if high is None else [all_of(position >= high, velocity > 0)]
-        velocity = select(any_of(*hits), 0.0, clip(velocity, *self.rate_bounds()))
-        return state | {"position": clip(position, low, high), "velocity": velocity}
+        hits = {} if low is None else {"struck_min_s": all_of(position <= low, velocity < 0)}
+        hits |= {} if high is None else {"struck_max_s": all_of(position >= high, velocity > 0)}
+        # Settling onto a stop, within rounding, is no strike.
+        is_hard = ca.fabs(velocity) > 1e-6 * self.natural_frequency_rad_s * ca.fabs(position)
+        struck = {
+            name: select(all_of(is_hit, is_hard), state["substep_s"], state[name]) for name, is_hit in hits.items()
+        }
+        velocity = select(any_of(*hits.values()), 0.0, clip(velocity, *self.rate_bounds()))
+        return state | struck | {"position": clip(position, low, high), "velocity": velocity}
 
     def halted(self, state: State) -> State:
         return state | {"velocity": 0.0}

@@ -8,6 +8,7 @@ from typing import Any
 
 from actsim.actuators import ACTUATORS
 from actsim.actuators.base import Actuator
+from actsim.actuators.ideal import Ideal
 from actsim.config import cartpole
 from actsim.config.config import Config, Origins, origins_of
 from actsim.config.document import Document
@@ -31,6 +32,7 @@ from actsim.vehicles.base import UnitsByName
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 MOST_ACTUATORS = 128
+_IDEAL = Ideal.model_construct()
 
 
 def load(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -55,8 +57,8 @@ class _Loader:
         self.origins, self.reader = origins, Reader()
         self.tree = origins.document.tree
         self.unreadable: set[str] = set()
-        self.stand_ins: dict[str | int, Actuator] = {}
-        """The delays of actuators that failed to load, which can still be checked."""
+        self.stand_ins: dict[str, Actuator] = {}
+        """For actuators that failed to load, so that their names and delays can still be checked."""
         self.parts: dict[str, Any] = {"actuators": {}, "simulation": None}
 
     def so_far(self) -> Scenario:
@@ -64,7 +66,6 @@ class _Loader:
 
     def scenario(self) -> Scenario:
         reader = self.reader
-        reader.problems += self.origins.document.problems
         self._read_version()
         is_translated = cartpole.is_cartpole(self.tree)
         if is_translated:
@@ -82,8 +83,11 @@ class _Loader:
         self._read_by_name()
         self._read_requirements()
         self._check()
-        if reader.problems:
-            raise InputError(*reader.problems)
+        # A value that could not be read has been reported once already.
+        unread = self.origins.document.problems
+        told = {each.path for each in unread}
+        if found := [*unread, *(each for each in reader.problems if self.origins.written_path(each.path) not in told)]:
+            raise InputError(*found)
         return self.so_far()
 
     def _keep(self, section: str, part: Any, name: str | None = None) -> None:
@@ -127,7 +131,7 @@ class _Loader:
         if not 0 < len(entries) <= MOST_ACTUATORS:
             fix = f"Give 1 to {MOST_ACTUATORS} (the limit), each as NAME: {{type: ...}}."
             reader.report(("actuators",), f"found {len(entries)} actuators. {fix}")
-            self.unreadable.add("actuators")
+            self.unreadable |= {"actuators", "vehicle"}
             return
         inputs = vehicle.input_units() if vehicle else dict.fromkeys(entries)
         for name, entry in entries.items():
@@ -147,6 +151,8 @@ class _Loader:
             if name not in entries:
                 reader.report(("actuators",), f"the vehicle's input {name} has no actuator. Add one of that name.")
                 self.unreadable.add("actuators")
+        failed = [name for name in inputs | entries if name not in self.parts["actuators"]]
+        self.stand_ins = {name: self.stand_ins.get(name, _IDEAL) for name in failed}
 
     def _read_actuator(self, entry: Any, path: KeyPath, input_unit: str | None) -> Actuator | None:
         spec = self.reader.type_of(ACTUATORS, entry, path)
@@ -164,8 +170,7 @@ class _Loader:
         actuator = self.reader.read(spec, entry, path, **units._asdict())
         if actuator is None:
             timing = {name: entry[name] for name in ("command_delay_s", "interpolate_delay") if name in entry}
-            if stand_in := Reader().read(ACTUATORS["ideal"], timing, path):
-                self.stand_ins[path[1]] = stand_in
+            self.stand_ins[str(path[1])] = Reader().read(Ideal, timing, path) or _IDEAL
         return actuator
 
     def _read_by_name(self) -> None:
@@ -181,23 +186,15 @@ class _Loader:
             "initial": ("signal that can be set", {name: signals[name] for name in vehicle.initial_names()}),
         }
         for section, (kind, units) in sections.items():
-            entries = expand_groups(
-                self._entries(section), section, vehicle.groups() if section == "commands" else {}, self.origins
-            )
-            is_complete = "vehicle" not in self.unreadable and (
-                "actuators" not in self.unreadable or section in ("initial", "disturbances")
-            )
-            for name, entry in entries.items():
-                path = (section, name)
-                if name not in units and is_complete:
-                    owner = name.rpartition(".")[0]
-                    hint = (
-                        f"Set actuators.{owner}.initial_output instead."
-                        if owner in commands and section == "initial"
-                        else suggest(name, units)
-                    )
-                    self.reader.report(path, f"there is no such {kind}. {hint}")
-                part = self._read_entry(section, entry, path, units.get(name))
+            groups = vehicle.groups() if section == "commands" else {}
+            for name, entry in expand_groups(self._entries(section), section, groups, self.origins).items():
+                owner = name.partition(".")[0]
+                if name not in units and "vehicle" not in self.unreadable and owner not in self.stand_ins:
+                    hint = suggest(name, [*units, *(self.stand_ins if section == "commands" else ())])
+                    if owner in commands and section == "initial":
+                        hint = f"Set actuators.{owner}.initial_output instead."
+                    self.reader.report((section, name), f"there is no such {kind}. {hint}")
+                part = self._read_entry(section, entry, (section, name), units.get(name))
                 self._keep(section, part if name in units else None, name)
 
     def _read_entry(self, section: str, entry: Any, path: KeyPath, unit: str | None) -> Any:
@@ -227,7 +224,7 @@ class _Loader:
         return inline_log(signal, unit, path, self.origins, self.reader) if isinstance(signal, File) else signal
 
     def _read_requirements(self) -> None:
-        known = figures(self.so_far())
+        known = figures(self.so_far().model_copy(update={"actuators": self.parts["actuators"] | self.stand_ins}))
         for path, entry in self._entries("requirements").items():
             place: KeyPath = ("requirements", path)
             figure = known.get(path)
@@ -236,7 +233,7 @@ class _Loader:
             if not isinstance(entry, list) or not entry:
                 self.origins.moves[*place, 0] = place
                 entry = [entry]
-            unit = figure.unit if figure else None
+            unit = figure.unit if figure and not self._may_be_unread(path) else None
             read = [
                 self.reader.read(Requirement, each, (*place, index), value=unit) for index, each in enumerate(entry)
             ]
@@ -249,10 +246,12 @@ class _Loader:
 
     def _may_be_unread(self, path: str) -> bool:
         """Whether the figure could belong to a part that failed to load."""
-        section, _, rest = path.partition(".")
-        if section == "actuators" and rest.partition(".")[0] in self.parts["actuators"]:
-            return bool(self.unreadable & {"vehicle", "controller"}) and path.endswith(("request", "cone"))
-        return bool(self.unreadable - {"simulation", "initial", "commands", "requirements"})
+        section, subject, *_ = *path.split("."), ""
+        if section == "actuators":
+            owner = {"request": "controller", "cone": "vehicle", "momentum": "actuators"}.get(path.rpartition(".")[2])
+            return owner in self.unreadable or ("vehicle" in self.unreadable and subject not in self.parts["actuators"])
+        has_gaps = bool(self.unreadable & {"vehicle", "controller", "reference", "sensors", "disturbances"})
+        return has_gaps or subject in self.stand_ins
 
     def _check(self) -> None:
         with Tape().recording() as tape:

@@ -192,6 +192,9 @@ class _YamlReader:
             elif _line(event) > line:
                 self.refuse_glued_key(event, path)
             self.builder.place_key(mapping, (*path, key), line)
+            if path and _is_unquoted(event) and not event.value:
+                # A limit that was never filled in must not pass for no limit.
+                self.builder.report("the value is missing. Give one, or remove the key.", (*path, key), line)
             mapping[key] = self.value(event, (*path, key))
             last_key, last_value = key, _flow_item(event)
         return inherited | mapping

@@ -18,9 +18,10 @@ from actsim.actuators.channel import Acting, from_scale, send
 from actsim.controllers.base import Action
 from actsim.engine.program import Program
 from actsim.loop.control import believed_state, demands_of, targets_at, view_of
+from actsim.loop.critics import Critic
 from actsim.loop.plant import VEHICLE, Forcing, Instant, keys_of, map_state, vector_of
 from actsim.loop.prediction import Predictor, horizon_rows
-from actsim.loop.stepping import Critic, Stepper
+from actsim.loop.stepping import Stepper
 from actsim.loop.traced import Traced
 from actsim.modelling.limits import Limits
 from actsim.modelling.status import Status

@@ -105,9 +105,12 @@ class Plant:
         for name, device in self.devices.items():
             if state[VEHICLE] or name not in self.exact_lags_s:
                 own += device.switches(state[name], drives[name])
-        if not self.vehicle.switches(state[VEHICLE], dict.fromkeys(state[VEHICLE], 0.0)):
-            return own
-        return own + self.vehicle.switches(state[VEHICLE], Instant(self, state, forcing).vehicle_rates())
+        return own
+
+    def modes(self, state: PlantState, forcing: Forcing) -> list[Expr]:
+        drives = self.drives(state, forcing)
+        own = [mode for name in self.moving_loads for mode in self.actuators[name].modes(drives[name])]
+        return [*self.vehicle.modes(state[VEHICLE]), *own]
 
     def step(self, state: PlantState, forcing: Forcing, step_s: Expr) -> PlantState:
         """One substep from an `engaged` state: exact where an actuator has a closed form, Runge-Kutta for the rest."""

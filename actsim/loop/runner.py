@@ -108,12 +108,13 @@ class Runner:
         for path, figure in self.figures.items():
             if figure.keys[-1] not in (*STEP_FIGURES, *MEASURED_RUNTIME):
                 results[path] = statistics.figure(figure)
-        self._stepped: dict[tuple[str, ...], str] = {}
-        """The signal behind each group of step figures."""
+        self._stepped: dict[tuple[str, ...], tuple[str, Step]] = {}
+        """The signal and the step behind each group of step figures."""
         # Each watcher refines the substeps of all, so they come all or none: a figure must not depend on its company.
         for group, step in self._steps(known.values()).items() if self._steps(self.figures.values()) else ():
-            self._stepped[group] = group[1] if group[0] == "tracking" else f"{group[1]}.measured"
-            around = statistics.around_step(self._stepped[group], step.at_s)
+            signal = group[1] if group[0] == "tracking" else f"{group[1]}.measured"
+            self._stepped[group] = signal, step
+            around = statistics.around_step(signal, step.at_s)
             results |= {(group, index): each for index, each in enumerate(around)}
         for index, (path, requirement) in enumerate(self.requirements):
             if requirement.has_window:
@@ -138,7 +139,7 @@ class Runner:
         self._second: _Pass | None = None
         if self._stepped:
             loop = Loop(self.traced)
-            watchers = [StepWatcher(loop, signal) for signal in self._stepped.values()]
+            watchers = [StepWatcher(loop, signal, step.at_s) for signal, step in self._stepped.values()]
             loop.emit(critics=watchers)
             results = [watcher.figures()[name] for watcher in watchers for name in STEP_FIGURES]
             self._second = _Pass(loop, results, lanes, [given for watcher in watchers for given in watcher.givens])

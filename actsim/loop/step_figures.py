@@ -8,8 +8,8 @@ import math
 import casadi as ca
 
 from actsim.loop.assembly import Loop
+from actsim.loop.critics import Review, Substep
 from actsim.loop.plant import Instant
-from actsim.loop.stepping import Review, Substep
 from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, reciprocal, select
 
 _BAND = 0.02
@@ -22,10 +22,11 @@ _SHORTEST_STEPS = 1e-7
 
 
 class StepWatcher:
-    """`givens` are four more parameters of the kernel: the value before, the step's time, the final value and time."""
+    """`givens` are more parameters of the kernel: the value before, the time of issue, the final value and time."""
 
-    def __init__(self, loop: Loop, signal: str) -> None:
-        self.loop, self.signal = loop, signal
+    def __init__(self, loop: Loop, signal: str, at_s: Expr) -> None:
+        """A step at `at_s` is issued on the next row, and that wait counts."""
+        self.loop, self.signal, self._at_s = loop, signal, at_s
         self.givens = [ca.SX.sym(name) for name in ("before", "step_s", "final", "end_s")]
         before, self._step_s, final, self._end_s = self.givens
         self._before, self._size = before, final - before
@@ -60,7 +61,7 @@ class StepWatcher:
         return Review(rejects, negation(move > 0.4), [(each, select(is_on, value, each)) for each, value in updates])
 
     def figures(self) -> dict[str, Expr]:
-        crossed_s, step_s = self._crossed_s, self._step_s
+        crossed_s, step_s = self._crossed_s, ca.fmin(self._at_s, self._step_s)
         is_null = any_of(negation(self._has_step), self._outside_s > _SETTLED_SHARE * self._end_s)
         figures = {
             "t63_s": crossed_s["63"] - step_s,

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple, Protocol
 
 import casadi as ca
 
 from actsim.actuators.channel import Acting
 from actsim.engine.program import Program
-from actsim.loop.plant import VEHICLE, Forcing, Instant, Plant, PlantState, pairs_of
-from actsim.modelling.symbols import Expr, all_of, any_of, clip, negation, select
+from actsim.loop.critics import Critic, Doubling, EventFinder, Review, Substep
+from actsim.loop.plant import VEHICLE, Forcing, Plant, PlantState, pairs_of
+from actsim.modelling.symbols import Expr, all_of, any_of, clip, select
 from actsim.modelling.timeline import Clock
 from actsim.signals import Source
 
@@ -19,66 +18,6 @@ _END_SLACK_STEPS = 1e-9
 _FIRST_NUDGE_STEPS = 1e-10
 _MOST_TURN_RAD = 0.08
 _MOST_TURN_REFINEMENT = 256
-
-_DOUBLING_TOLERANCE = 1e-7
-_DOUBLING_FLOOR = 1e-12
-_MOST_HALVINGS = 10
-_PROMISED_ERROR = 1e-4
-
-
-class Substep(NamedTuple):
-    before: PlantState
-    after: PlantState
-    forcing: Forcing
-    step_s: Expr
-
-
-@dataclass(frozen=True)
-class Review:
-    rejects: Expr
-    is_easy: Expr
-    """A substep twice as long would do."""
-    updates: list[tuple[Expr, Expr]] = field(default_factory=list)
-    """Made only if nobody rejects the substep."""
-
-
-class Critic(Protocol):
-    def review(self, substep: Substep) -> Review: ...
-
-
-class Doubling:
-    """Checks two half substeps against one whole one, for equations whose stiffness is not known beforehand."""
-
-    def __init__(self, program: Program, plant: Plant, longest_s: Expr) -> None:
-        self.plant, self.longest_s = plant, longest_s
-        self.peaks = [program.register(cold=True) for _ in plant.integrated]
-        self.losses = [program.register(cold=True) for _ in plant.integrated]
-        """The error let through where the substep could get no shorter."""
-
-    def review(self, substep: Substep) -> Review:
-        before, after, forcing, step_s = substep
-        coarse = self.plant.step(before, forcing, step_s)
-        first, last = (
-            Instant(self.plant, before, forcing).rates(),
-            Instant(self.plant, after, forcing.after(step_s)).rates(),
-        )
-        fits, eases, updates = [], [], []
-        for (owner, name), peak, loss in zip(self.plant.integrated, self.peaks, self.losses, strict=True):
-            value = after[owner][name]
-            error, size = ca.fabs(value - coarse[owner][name]), clip(peak, ca.fabs(value), None)
-            if not self.plant.has_stops(owner):
-                # At a jump the stages can cancel, and both results stand still. The rates at the ends show that.
-                defect = value - before[owner][name] - step_s * 0.5 * (first[owner][name] + last[owner][name])
-                error += _DOUBLING_TOLERANCE / _PROMISED_ERROR * ca.fabs(defect)
-            allowed = _DOUBLING_TOLERANCE * size + _DOUBLING_FLOOR
-            fits.append(all_of(error <= allowed, allowed < math.inf))
-            eases.append(32 * error <= allowed)
-            updates += [(peak, size), (loss, select(fits[-1], loss, loss + error))]
-        can_halve = substep.step_s > self.longest_s * 2.0**-_MOST_HALVINGS
-        return Review(all_of(negation(all_of(*fits)), can_halve), all_of(*eases), updates)
-
-    def is_doubtful(self) -> Expr:
-        return any_of(*(loss > _PROMISED_ERROR * peak for peak, loss in zip(self.peaks, self.losses, strict=True)))
 
 
 class Stepper:
@@ -110,7 +49,8 @@ class Stepper:
         }
         forcing = Forcing(commands, disturbances, Clock.at(time_s + elapsed.time_s, dt_s))
         before = plant.engaged(self.state, forcing)
-        critics = [*critics, *filter(None, [self.doubling])]
+        finder = EventFinder(plant, self.longest_s) if plant.modes(before, forcing) else None
+        critics = [*critics, *filter(None, [self.doubling, finder])]
         trial_s = program.register(self.longest_s) if critics else self.longest_s
         updates: list[tuple[Expr, Expr]] = []
         waits_s = [

@@ -71,7 +71,7 @@ def _ending(summary: dict[str, Any]) -> str | None:
         speed = math.hypot(
             *(each["final"] for name, each in signals.items() if name.endswith("speed_m_s") and "." not in name)
         )
-        tilt = abs(signals.get("tilt_rad", signals["pitch_rad"])["final"])
+        tilt = abs(math.remainder(signals.get("tilt_rad", signals["pitch_rad"])["final"], math.tau))
         return f"hit the ground at {end}, at {quantity(speed, 'm/s', 3)} and {quantity(tilt, 'rad', 2)} from upright"
     if summary["status"] == "missed_catch" and summary["events"]["fall_s"] is None:
         return f"not upright and at rest for long enough when the run ended at {end}"

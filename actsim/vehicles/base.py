@@ -95,8 +95,8 @@ class Vehicle(Spec):
         """The inputs that share a limit, held within it."""
         return {}
 
-    def switches(self, state: State, rates: State) -> list[tuple[Expr, Expr]]:
-        """Distances, and the speeds at which they shrink. A substep ends where one reaches zero."""
+    def modes(self, state: State) -> list[Expr]:
+        """Values that change only at an event. A substep in which one does is halved until the event is pinned down."""
         return []
 
     def confine(self, state: State, clock: Clock) -> State:

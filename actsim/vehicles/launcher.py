@@ -64,11 +64,11 @@ class Launcher(Vehicle):
         state = self.pose(initial) | {MASS: initial.get(MASS, self.mass_kg)}
         is_aloft = any_of(not self.ground, state[ALTITUDE] > 0, state[CLIMB] < 0)
         events_s = {
-            "liftoff_s": select(is_aloft, -math.inf, math.inf),
+            "liftoff_s": select(any_of(is_aloft, state[CLIMB] <= 0), math.inf, 0.0),
             "burnout_s": select(state[MASS] <= self.dry_mass_kg, 0.0, math.inf),
             "touchdown_s": math.inf,
         }
-        return state | events_s | {"resting": all_of(negation(is_aloft), state[CLIMB] <= 0)}
+        return state | events_s | {"resting": all_of(negation(is_aloft), state[CLIMB] <= 0), "has_left": is_aloft}
 
     def thrust_n(self, state: State, loads: Loads) -> Expr:
         """An engine cannot pull."""
@@ -91,9 +91,8 @@ class Launcher(Vehicle):
         rates = {name: select(is_held, 0.0, rate) for name, rate in flight.items()}
         return rates | {MASS: select(is_over, 0.0, -self._flow_kg_s(thrust_n))}
 
-    def switches(self, state: State, rates: State) -> list[tuple[Expr, Expr]]:
-        burnout = (state[MASS] - self.dry_mass_kg, -rates[MASS])
-        return [burnout, (state[ALTITUDE], -rates[ALTITUDE])] if self.ground else [burnout]
+    def modes(self, state: State) -> list[Expr]:
+        return [state["resting"], state["burnout_s"], state["touchdown_s"]]
 
     def confine(self, state: State, clock: Clock) -> State:
         burns_out = all_of(state[MASS] <= self.dry_mass_kg, state["burnout_s"] == math.inf)
@@ -103,24 +102,18 @@ class Launcher(Vehicle):
         }
         if not self.ground:
             return state
-        has_left = state["liftoff_s"] < math.inf
         is_down = all_of(state[ALTITUDE] <= 0, state[CLIMB] <= 0)
-        rests = all_of(is_down, negation(has_left))
-        lifts = all_of(negation(has_left), state[ALTITUDE] > LIFTOFF_HEIGHT_M)
-        lands = all_of(is_down, has_left, state["touchdown_s"] == math.inf)
-        # The substep may have gone a little through the ground.
-        overrun_s = select(state[CLIMB] < 0, state[ALTITUDE] / state[CLIMB], 0.0)
+        rests = all_of(is_down, negation(state["has_left"]))
+        lands = all_of(is_down, state["has_left"], state["touchdown_s"] == math.inf)
         stilled = {name: select(rests, 0.0, state[name]) for name in (*self.speed_names, *self.spin_names)}
-        return (
-            state
-            | stilled
-            | {
-                ALTITUDE: clip(state[ALTITUDE], 0.0, None),
-                "resting": rests,
-                "liftoff_s": select(lifts, clock.time_s, state["liftoff_s"]),
-                "touchdown_s": select(lands, clock.time_s - overrun_s, state["touchdown_s"]),
-            }
-        )
+        on_the_ground = {
+            ALTITUDE: clip(state[ALTITUDE], 0.0, None),
+            "resting": rests,
+            "has_left": any_of(state["has_left"], state[ALTITUDE] > LIFTOFF_HEIGHT_M),
+            "liftoff_s": select(rests, math.inf, select(state["resting"], clock.time_s, state["liftoff_s"])),
+            "touchdown_s": select(lands, clock.time_s, state["touchdown_s"]),
+        }
+        return state | stilled | on_the_ground
 
     def turn_rate_rad_s(self, state: State) -> Expr:
         return total(ca.fabs(state[name]) for name in self.spin_names)
@@ -138,7 +131,7 @@ class Launcher(Vehicle):
 
     def trim_state(self, initial: Mapping[str, Expr]) -> State:
         kept = {name: initial[name] for name in (ALTITUDE, MASS) if name in initial}
-        return self.start(kept) | {"liftoff_s": -math.inf, "burnout_s": math.inf, "resting": 0.0}
+        return self.start(kept) | {"has_left": 1.0, "burnout_s": math.inf, "resting": 0.0}
 
     def trim_inputs(self, state: State) -> dict[str, Expr]:
         return super().trim_inputs(state) | {"engine": state[MASS] * self.gravity_m_s2}

@@ -71,6 +71,19 @@ def test_a_bad_key_does_not_hide_a_bad_delay(mistake):
     }
 
 
+def test_a_bad_actuator_does_not_hide_misspelt_names():
+    config = bench(SERVO | {"time_constant_s": -1}, 1) | {"commands": {"sevro": 1, "servo": 2}}
+    config["requirements"] = {"actuators.servo.clipping.rates": {"max": 1}, "signals.servo.pwm.max": {"max": "1 ms"}}
+    found = [problem.split(": ")[1] for problem in problems(config)]
+    assert found == ["actuators.servo.time_constant_s", "commands.sevro", "requirements.actuators.servo.clipping.rates"]
+
+
+def test_a_blank_limit_is_not_taken_for_none(tmp_path):
+    text = "actuators:\n  a:\n    type: ideal\n    command_max:\ncommands:\nsimulation: {dt_s: 1, duration_s: 1}"
+    (problem,) = problems(written(tmp_path, text))
+    assert ":4: actuators.a.command_max: the value is missing" in problem
+
+
 def test_a_cart_pole_file_s_problems_are_told_in_its_own_keys():
     changes = {"links.1.length_m": -1, "motor.resistance_ohm": 2, "initial.angles_rad": [0], "lqr.force_weight": 0}
     changes |= {"simulation.plan_nodes": 1.5, "initial.motor_current_a": 1}
