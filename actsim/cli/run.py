@@ -46,7 +46,7 @@ def run(
     if plot:
         _check_plot(plot, output)
     source = load(config, overrides_from(nominal)) if nominal else config
-    with progress_bar("Simulating") as progress:
+    with progress_bar("Running") as progress:
         outcome = result.run(source, overrides_from(settings), fixed_controller=fixed_controller, progress=progress)
     value = None if get is None else outcome.get(get)
     if output:
