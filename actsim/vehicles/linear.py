@@ -14,6 +14,8 @@ from actsim.vehicles.base import Loads
 from actsim.vehicles.own_plant import OwnPlant
 
 Rows = tuple[tuple[float, ...], ...]
+_PRIORITY = 2.0**80
+"""A weight so large that the other rows of a least-squares problem get only the freedom that is left."""
 
 
 class LinearVehicle(OwnPlant):
@@ -78,18 +80,25 @@ class LinearVehicle(OwnPlant):
     def _moved(self, state: State, changes: Mapping[str, Expr]) -> State:
         """The state that changes these signals by so much.
 
-        A transfer function's output keeps its derivatives. Otherwise it is the smallest move that does it.
+        A transfer function's output keeps its derivatives. Otherwise see `_moves_per_change`.
         """
         if not changes or not state:
             return state
-        a, _, c, _ = self._system
+        a = self._system.a
         if self.A is None:
             (change,) = changes.values()
             moves = [change, *(entries(-a[:-1, 0] / a[0, 1] * change) if len(state) > 1 else [])]
         else:
-            rows = ca.vertcat(c, ca.SX.eye(len(state)))[[self.signal_names().index(name) for name in changes], :]
-            moves = entries(derive(linalg.pinv, [rows], rows.shape[::-1]) @ column(changes.values()))
+            moves = entries(self._moves_per_change(list(changes)) @ column(changes.values()))
         return {name: value + move for (name, value), move in zip(state.items(), moves, strict=True)}
+
+    def _moves_per_change(self, names: list[str]) -> Expr:
+        """A column for each signal. The other outputs move least, then the states; with a state named, only those."""
+        signals = ca.vertcat(self._system.c, ca.SX.eye(self._system.order))
+        kept = [] if set(names) & set(self.states) else [name for name in self.outputs if name not in names]
+        weights = dict.fromkeys(names, _PRIORITY if kept else 1.0) | dict.fromkeys(kept, 1.0)
+        rows = ca.vertcat(*(weight * signals[self.signal_names().index(name), :] for name, weight in weights.items()))
+        return derive(linalg.pinv, [rows], rows.shape[::-1])[:, : len(names)] * weights[names[0]]
 
     def start(self, initial: Mapping[str, Expr]) -> State:
         return self._moved(dict.fromkeys(self._state_names, 0.0), initial)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from fleet import columns
-from scipy import signal
+from scipy import linalg, signal
 from scipy.integrate import solve_ivp
 from support import held
 
@@ -19,6 +19,15 @@ MIMO = {
     "B": [[1, 0], [0, 2], [1, -1]],
     "C": [[1, 0, 2], [0, -1, 1]],
     "D": [[0, 0.5], [0, 0]],
+}
+SPRING = {
+    "type": "linear",
+    "inputs": ["u"],
+    "outputs": ["a", "b"],
+    "states": ["p", "q"],
+    "A": [[0, 1], [-1, 0]],
+    "B": [[0], [1]],
+    "C": [[1, 0], [1, 1]],
 }
 LAG = {"type": "linear", "inputs": ["u"], "outputs": ["y"], "numerator": [1], "denominator": [1, 1]}
 OSCILLATOR = {
@@ -53,6 +62,40 @@ def test_a_transfer_function_against_scipy(numerator, denominator):
     result = actsim.run(plant(LAG | {"numerator": numerator, "denominator": denominator}, commands={"u": 1}))
     expected = signal.step((numerator, denominator), T=result.trajectory["time_s"])[1]
     assert result.trajectory["y"] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("c", "initial", "expected"),
+    [
+        ([[1, 0], [1, 1]], {"a": 1}, [1, 0, 1, -1]),
+        ([[1e-9, 0], [1e6, 1e6]], {"a": 1e-9}, [1e-9, 0, 1, -1]),
+        ([[0.1, 0.3], [0.7, 2.1]], {"a": 1}, [1, 7, 1, 3]),
+        ([[1, 0], [1, 1]], {"p": 1}, [1, 1, 1, 0]),
+    ],
+    ids=["free", "unlike units", "tied", "a state"],
+)
+def test_what_initial_leaves_out_starts_at_zero_where_it_can(c, initial, expected):
+    result = actsim.run(plant(SPRING | {"C": c}, initial=initial))
+    assert columns(result, "a", "b", "p", "q")[0] == pytest.approx(expected, rel=1e-9, abs=1e-9)
+
+
+@pytest.mark.parametrize("order", [3, 6])
+def test_the_other_outputs_and_then_the_states_start_smallest(order):
+    c = np.random.default_rng(order).normal(size=(5, order))
+    matrices = {"A": -np.eye(order), "B": np.ones((order, 1)), "C": c}
+    states = [f"x{index}" for index in range(order)]
+    vehicle = SPRING | {"outputs": list("abcdf"), "states": states} | {k: m.tolist() for k, m in matrices.items()}
+    meets, free = linalg.lstsq(c[:2], [1, -2])[0], linalg.null_space(c[:2])
+    expected = meets - free @ linalg.lstsq(c[2:] @ free, c[2:] @ meets)[0]
+    result = actsim.run(plant(vehicle, initial={"a": 1, "b": -2}))
+    assert columns(result, *states)[0] == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_sensor_s_error_leaves_the_other_outputs_as_they_are():
+    def first_request(**sections):
+        return actsim.run(plant(SPRING, controller={"type": "lqr"}, **sections)).trajectory["u.request"][0]
+
+    assert first_request(sensors={"a": {"bias": 1}}) == pytest.approx(first_request(initial={"p": 1, "q": -1}))
 
 
 def test_a_transfer_function_s_initial_output_starts_at_rest():
