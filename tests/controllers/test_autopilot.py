@@ -123,6 +123,36 @@ def test_a_quadrotor_leans_into_the_wind_and_gives_up_yaw_first():
     assert np.abs(result.trajectory["down_m"][10_000:]).max() < 0.05
 
 
+def hovering_quadrotor(**sections):
+    return quadrotor(reference={}, simulation={"dt_s": 0.002, "duration_s": 8}, **sections)
+
+
+@pytest.mark.parametrize(
+    "upset",
+    [
+        {"actuators.rotor_2.faults": [{"type": "weak", "factor": 0.9, "at_s": 1}]},
+        {"actuators.rotor_2.bias": -100},
+        {"disturbances.moment_x_nm": 5e-4},
+    ],
+    ids=lambda upset: next(iter(upset)),
+)
+def test_a_quadrotor_stays_close_under_a_sudden_moment(upset):
+    result = actsim.run(hovering_quadrotor(), upset)
+    assert result.get("signals.position_error_m.max") < 0.3
+    assert result.get("signals.position_error_m.final") < 0.005
+
+
+@pytest.mark.parametrize("lag_s", [0.036, 0.072, 0.144])
+def test_a_quadrotor_bears_noise_and_a_wrong_rotor_lag(lag_s):
+    noises = dict.fromkeys(["north_m", "east_m", "down_m", "roll_rad", "pitch_rad", "yaw_rad"], 0.01)
+    noises |= dict.fromkeys(["north_speed_m_s", "east_speed_m_s", "down_speed_m_s"], 0.03)
+    noises |= {f"body_rate_{axis}_rad_s": 0.03 for axis in "xyz"}
+    config = hovering_quadrotor(sensors={name: {"noise_std": noise} for name, noise in noises.items()})
+    result = actsim.run(config, {"actuators.rotor.time_constant_s": lag_s}, fixed_controller=True)
+    assert result.get("signals.position_error_m.max") < 0.02
+    assert result.get("actuators.rotor_1.clipping.any") == 0
+
+
 def test_a_quadrotor_rights_itself_from_upside_down():
     result = actsim.run(quadrotor(initial={"roll_rad": math.pi}, simulation={"dt_s": 0.002, "duration_s": 15}))
     assert result.get("signals.position_error_m.final") < 0.01

@@ -75,6 +75,8 @@ class Guidance:
     reserve_m_s2: Expr
     idle_m_s2: Expr
     """The least thrust that the actuators can give."""
+    side_push_m_s2: Expr = 0.0
+    """What pushes it sideways in hover. That takes some of the lean that it brakes with."""
 
     @property
     def vertical(self) -> Loop:
@@ -83,7 +85,8 @@ class Guidance:
 
     @property
     def horizontal(self) -> Loop:
-        return Loop(self.position_rad_s, self.gravity_m_s2 * ca.tan(self.max_tilt_rad))
+        leaning_m_s2 = self.gravity_m_s2 * ca.tan(self.max_tilt_rad)
+        return Loop(self.position_rad_s, ca.fmax(leaning_m_s2 - self.side_push_m_s2, leaning_m_s2 / 2))
 
     def estimate_gains_per_s(self) -> list[Expr]:
         return [0.6 * self.altitude_rad_s, *[0.6 * self.position_rad_s] * 2]

@@ -40,7 +40,7 @@ class Estimator:
         """A slow actuator is asked for more than is wanted, until it should have arrived."""
         requests = {}
         for name, value in wanted.items():
-            saved_s = lag_saved_s(self.model.actuators[name])
+            saved_s = lag_saved_s(self.model, name)
             requests[name] = value + saved_s / (self._lag_s(name) - saved_s) * (value - outputs[name])
         return requests
 

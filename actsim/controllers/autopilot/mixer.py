@@ -61,6 +61,10 @@ class Mixer:
         """How much more than its weight it can lift, as a share of that."""
         return least(*(high / hover for (_, high), hover in zip(self.ranges_n, self.hover_n, strict=True))) - 1
 
+    def hover_side_force_n(self) -> Expr:
+        """From tilts that hold the yaw, as on a tricopter."""
+        return self.weight_n * ca.norm_2(matrix(self.columns).T[:DOWN, :] @ self.inverse[:, DOWN])
+
     def _parts(self) -> list[Part]:
         parts = []
         for name, (low, high), hover in zip(self.rotors, self.ranges_n, self.hover_n, strict=True):

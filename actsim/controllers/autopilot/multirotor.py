@@ -21,6 +21,10 @@ from actsim.vehicles.rigid_body import EULER, SPIN, attitude, pick
 _THRUST_AXIS = (0.0, 0.0, -1.0)
 _USUAL_TILT_RAD = 0.6
 _YAW_SWING_RAD = 0.5
+_LEAN_ESTIMATE_SHARE = 0.7
+"""Of the attitude's bandwidth. More would reject a moment sooner, and cost phase margin where the gyro is late."""
+_SIDEWAYS_SHARE = 0.7
+"""Of the side force that the tilts can give. They also hold the attitude, and fall behind in a wider swing."""
 _SPEEDS = (BODY.velocity[2], *BODY.velocity[:2], *SPIN)
 
 
@@ -60,8 +64,8 @@ class _Pilot:
         self.vehicle, self.model, self.mixer = vehicle, model, mixer
         self.mixer_memory = allocation.memory_names(mixer)
         self._tune(keys)
-        gains = [0.3 * loop.bandwidth_rad_s for loop in (self.attitude, self.attitude, self.yaw)]
-        gains = [*self.guidance.estimate_gains_per_s(), *gains]
+        leaning, yawing = _LEAN_ESTIMATE_SHARE * self.attitude.bandwidth_rad_s, 0.3 * self.yaw.bandwidth_rad_s
+        gains = [*self.guidance.estimate_gains_per_s(), leaning, leaning, yawing]
         trim_inputs = vehicle.trim_inputs(vehicle.trim_state(model.initial))
         self.estimator = Estimator(model, trim_inputs, dict(zip(_SPEEDS, gains, strict=True)))
 
@@ -79,7 +83,7 @@ class _Pilot:
         lean, yaw = self._authority((ROLL, PITCH), (*EULER, *SPIN)), self._authority((YAW,), (*EULER, *SPIN))
         if self.mixer.pushes_sideways:
             sideways = self._authority((FORWARD, RIGHT), moving)
-            tilt_rad = least(tilt_rad / 2, ca.atan(sideways.acceleration / gravity))
+            tilt_rad = least(tilt_rad / 2, ca.atan(_SIDEWAYS_SHARE * sideways.acceleration / gravity))
             lean = Authority(least(lean.acceleration, yaw.acceleration), least(lean.jerk, yaw.jerk), lean.lateness_s)
         tilt_rad = given_or(keys.max_tilt_rad, tilt_rad)
         attitude_rad_s = given_or(keys.attitude_bandwidth_rad_s, tuning.attitude_bandwidth_rad_s(lean, tilt_rad))
@@ -97,6 +101,7 @@ class _Pilot:
             gravity,
             reserve_m_s2,
             total(low for low, _ in self.mixer.ranges_n) / self.vehicle.mass_kg,
+            self.mixer.hover_side_force_n() / self.vehicle.mass_kg,
         )
 
     def law(self) -> Law:

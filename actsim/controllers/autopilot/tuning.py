@@ -18,7 +18,6 @@ from actsim.modelling.symbols import Expr, reciprocal
 DAMPING_RATIO = 0.8
 _RAD_A_LAG = 0.27
 """A loop's bandwidth times all that makes it late."""
-_BRISK_LAG_S = 0.06
 _MOST_ATTITUDE_RAD_S = 20.0
 _MOST_POSITION_RAD_S = 2.5
 _LEAN_SEPARATION = 5.9
@@ -34,6 +33,16 @@ class Tuning(Controller):
     yaw_bandwidth_rad_s: float | None = number("rad/s", "Of a multirotor's heading.", None, above=0, frequency=True)
     max_tilt_rad: float | None = number("rad", "The most that it leans the thrust.", None, above=0, at_most=1.2)
     gain_scheduling: bool = key("On a rocket, follow the pitch authority; otherwise keep that of the start.", True)
+
+
+class _Overdrive(NamedTuple):
+    brisk_lag_s: float
+    most_factor: float
+
+
+_USUAL_OVERDRIVE = _Overdrive(0.06, 2.0)
+_ROTOR_OVERDRIVE = _Overdrive(0.02, 3.0)
+"""A few percent of one rotor's thrust turn a small multirotor over within a second, so its loop has to be quick."""
 
 
 class Authority(NamedTuple):
@@ -65,25 +74,28 @@ def dead_time_s(actuator: Actuator) -> Expr:
     return actuator.command_delay_s + actuator.update_period_s / 2
 
 
-def lag_saved_s(actuator: Actuator) -> Expr:
-    """How much of a slow first-order lag the autopilot takes away by overdriving it: half at most."""
+def lag_saved_s(model: Model, name: str) -> Expr:
+    """How much of a slow first-order lag the autopilot takes away by overdriving it."""
+    actuator = model.actuators[name]
     if not isinstance(actuator, RateLimitedLag | ForceLag):
         return 0.0
     lag_s = actuator.response_lag_s()
-    return most(least(lag_s - _BRISK_LAG_S, lag_s / 2))
+    overdrive = _ROTOR_OVERDRIVE if name in model.vehicle.groups().get("rotor", ()) else _USUAL_OVERDRIVE
+    return most(least(lag_s - overdrive.brisk_lag_s, lag_s * (1 - 1 / overdrive.most_factor)))
 
 
-def _design_lag_s(actuator: Actuator) -> Expr:
+def _design_lag_s(model: Model, name: str) -> Expr:
     """A servo that rings counts as slower, which keeps its resonance below unit loop gain."""
+    actuator = model.actuators[name]
     if isinstance(actuator, SecondOrder):
         ringing_s = 0.6 / (ca.fmax(actuator.damping_ratio, 0.05) * actuator.natural_frequency_rad_s)
         return ca.fmax(actuator.response_lag_s(), ringing_s)
-    return actuator.response_lag_s() - lag_saved_s(actuator)
+    return actuator.response_lag_s() - lag_saved_s(model, name)
 
 
 def lateness_s(model: Model, actuators: Iterable[str], signals: Iterable[str]) -> Expr:
     """The slowest of these actuators, the slowest sensor on these signals, and the hold."""
-    acting = [_design_lag_s(model.actuators[name]) + dead_time_s(model.actuators[name]) for name in actuators]
+    acting = [_design_lag_s(model, name) + dead_time_s(model.actuators[name]) for name in actuators]
     sensors = [model.sensors[name] for name in signals if name in model.sensors]
     return most(*acting) + most(*(each.delay_s + each.period_s / 2 for each in sensors)) + model.dt_s / 2
 
