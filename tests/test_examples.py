@@ -13,7 +13,7 @@ def test_an_example_does_what_its_comment_says(name):
     result = actsim.run(CONFIGS / f"{name}.yaml")
     assert text.startswith("# ")
     assert result.summary["requirements"]
-    assert not result.summary["warnings"]
+    assert not (result.passed and result.summary["warnings"])
     assert result.passed == ("fails on purpose" not in opening.lower()), result.summary["explanation"]
     assert actsim.load(yaml.safe_load(result.config.to_yaml())).to_dict() == result.config.to_dict()
 

@@ -109,7 +109,7 @@ def test_names_stay_text_on_the_terminal_and_in_the_csv(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
 def test_ctrl_c_stops_a_long_run():
-    call = "actsim.run(sys.argv[1], {'simulation.duration_s': 2e6}, progress=lambda _: print(flush=True))"
+    call = "actsim.run(sys.argv[1], {'simulation.duration_s': 5e5}, progress=lambda _: print(flush=True))"
     script = f"import actsim, sys; {call}"
     command = [sys.executable, "-c", script, CONFIGS / "cart-dc-motor.yaml"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

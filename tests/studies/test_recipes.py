@@ -1,19 +1,14 @@
 """The manual's examples, run as they stand."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import CONFIGS, ROOT
+from support import CONFIGS, code_blocks
 
 import actsim
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.fixture
@@ -25,7 +20,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def shell(page, word):
-    (script,) = (block for block in blocks(page, "sh") if word in block)
+    (script,) = (block for block in code_blocks(f"docs/{page}", "sh") if word in block)
     done = subprocess.run(["sh", "-e", "-c", script], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
 
@@ -50,5 +45,5 @@ def test_the_job_array_and_dask(folder, word, file):
 @pytest.mark.parametrize("page", ["sweeps.md", "sizing.md"])
 def test_the_python_examples(folder, page):
     names = {}
-    exec(blocks(page, "python")[0], names)
+    exec(code_blocks(f"docs/{page}", "python")[0], names)
     assert names["result"].summary["name"] == "hopper"
