@@ -18,7 +18,7 @@ from actsim.identify.intervals import Uncertainty, uncertainty_of
 from actsim.identify.problem import Candidate, Problem
 from actsim.identify.recording import LogOptions, Recording, fit_percent
 from actsim.identify.replay import Trace, in_units_of, trace_of
-from actsim.identify.result import Fit, listed_intervals, unexplained, verdict
+from actsim.identify.result import Fit, listed_intervals, only_follows_a_drift, unexplained, verdict
 from actsim.identify.search import Choices, Search
 from actsim.identify.single_steps import Timing
 from actsim.identify.starts import lag_of
@@ -123,6 +123,9 @@ def _result(found: _Findings, whole: Recording, other: Recording | None) -> Fit:
         validation = trace_of(actuator, whole).rows(slice(len(recording.time_s), None))
     uncertainty = uncertainty_of(found.problem, best)
     summary = verdict(trace, validation)
+    steps = len(single_steps.steps_in(recording))
+    answers_its_steps = len(found.timings) > steps / 2 and not single_steps.disagree(recording, found.timings)
+    summary["passed"] = summary["passed"] and (answers_its_steps or not only_follows_a_drift(trace))
     summary |= {
         "actuator": _with_absent_terms(keys),
         "intervals": listed_intervals(uncertainty.intervals),

@@ -103,12 +103,17 @@ class Recording:
         return float(np.median(bends)) / _MEDIAN_DIFFERENCE_PER_STD if bends.size else 0.0
 
     @cached_property
-    def first_output(self) -> float:
-        """The first sample; or, if the log starts at rest, the mean of that rest, which is less noisy."""
+    def resting_rows(self) -> int:
+        """For how many samples the log starts at rest under its first command; 1 if it does not."""
         changes = np.flatnonzero(self.command != self.command[0])
         rest = self.measured[: changes[0] if changes.size else 1]
-        is_at_rest = abs(rest[0] - rest.mean()) <= 3 * self.noise_std and "velocity" not in self.values
-        return float(rest.mean() if is_at_rest else rest[0])
+        is_at_rest = abs(rest[0] - rest.mean()) <= 3 * self.noise_std + 1e-12 * abs(rest[0])
+        return len(rest) if is_at_rest and "velocity" not in self.values else 1
+
+    @property
+    def first_output(self) -> float:
+        """The mean of a rest is less noisy than its first sample."""
+        return float(self.measured[: self.resting_rows].mean())
 
     def head(self, count: int) -> "Recording":
         return replace(self, time_s=self.time_s[:count], values={k: v[:count] for k, v in self.values.items()})

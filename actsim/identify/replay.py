@@ -66,8 +66,9 @@ def trace_of(actuator: Actuator, recording: Recording) -> Trace:
 
 
 def _can_start_from_an_output(actuator: Actuator) -> bool:
-    """Not if the config gives its states, or if the user's own equations cannot be solved for them."""
-    if getattr(actuator, "initial_state", None) or getattr(actuator, "initial_current_a", None) is not None:
+    """Not if the config gives its start, or if the user's own equations cannot be solved for their states."""
+    is_given = actuator.initial_output is not None or getattr(actuator, "initial_current_a", None) is not None
+    if is_given or getattr(actuator, "initial_state", None):
         return False
     if not actuator.has_own_equations:
         return True
@@ -140,7 +141,7 @@ def replay(
     max_rmse: float | None = None,
     **log_options: Any,
 ) -> Replay:
-    """Drives one actuator of a config with a log's command, from the log's first output, and scores the match.
+    """Drives one actuator of a config with a log's command, and scores the match.
 
     `log_options` are those of `actsim.fit`. The result has passed unless a given threshold is missed.
     """

@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from actsim.config.config import Config
 from actsim.files import write_whole
 from actsim.identify import config_file
@@ -13,6 +15,8 @@ from actsim.identify.replay import Trace
 from actsim.identify.uncertainty import independent_samples
 
 _LEAST_PERCENT, _LEAST_PERCENT_IN_PLAIN_NOISE = 50.0, 15.0
+_SURE_PERCENT = 90.0
+_MOST_CHANGE_LEFT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Fit:
 def verdict(trace: Trace, validation: Trace | None) -> dict[str, Any]:
     """The head of a summary. A low score passes only if all that the model leaves is uncorrelated noise."""
     scores = trace.scores()
-    is_plain_noise = independent_samples(trace.measured - trace.simulated) > len(trace.measured) / 2
+    is_plain_noise = _is_plain_noise(trace)
     least_percent = _LEAST_PERCENT_IN_PLAIN_NOISE if is_plain_noise and len(trace.measured) >= 200 else _LEAST_PERCENT
     percent = scores["fit_percent"] or 0.0
     return {
@@ -56,9 +60,27 @@ def verdict(trace: Trace, validation: Trace | None) -> dict[str, Any]:
     }
 
 
+def only_follows_a_drift(trace: Trace) -> bool:
+    """A slow enough model can trace a drift that the command had no part in, and score well."""
+    time_s, errors = trace.time_s - trace.time_s.mean(), trace.measured - trace.simulated
+    off_line = trace.measured - np.polyval(np.polyfit(time_s, trace.measured, 1), time_s)
+    if np.linalg.norm(off_line) < 1.05 * np.linalg.norm(errors):
+        return True
+    if (trace.scores()["fit_percent"] or 0.0) >= _SURE_PERCENT or _is_plain_noise(trace):
+        return False
+    lags = {max(len(errors) // parts, 1) for parts in (200, 50)}
+    left = (np.std(errors[lag:] - errors[:-lag]) / np.std(trace.measured[lag:] - trace.measured[:-lag]) for lag in lags)
+    return bool(min(left) > _MOST_CHANGE_LEFT)
+
+
+def _is_plain_noise(trace: Trace) -> bool:
+    return independent_samples(trace.measured - trace.simulated) > len(trace.measured) / 2
+
+
 def unexplained(summary: dict[str, Any]) -> str:
+    drift = ", but only by following a drift" if summary["fit_percent"] >= _LEAST_PERCENT else ""
     return (
-        f"no model explains this log: the best fits {summary['fit_percent']:.1f}%. "
+        f"no model explains this log: the best fits {summary['fit_percent']:.1f}%{drift}. "
         "Check the columns and the time's unit, and that the command moves the output by well more than its noise."
     )
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from actsim.actuators.base import Actuator
-from actsim.actuators.channel import Acting, send
+from actsim.actuators.channel import Acting, send, shaped
 from actsim.engine.kernel import Batch, Kernel
 from actsim.engine.program import Program
 from actsim.errors import KeyPath
@@ -51,7 +51,7 @@ class _LoggedTimeline(Timeline):
 
 
 class Rig:
-    """The actuator starts at rest at the log's first output, unless it `keeps_own_start`."""
+    """The actuator starts at rest where the log does, unless it `keeps_own_start`."""
 
     def __init__(self, actuator: Actuator, recording: Recording, lanes: int = 1, keeps_own_start: bool = False) -> None:
         self._recording, self._tape, self._program = recording, Tape(), Program()
@@ -75,10 +75,19 @@ class Rig:
             from_speed = actuator.steady_output(0.0, initial["speed"]) - actuator.steady_output(0.0, 0.0)
             output -= select(is_finite(from_speed), from_speed, 0.0)
         if not keeps_own_start:
-            changes["initial_output"] = clip(output, *actuator.output_bounds())
+            changes["initial_output"] = clip(self._at_rest(actuator, output), *actuator.output_bounds())
         # Most gaps between samples are then one step, whatever their jitter.
         dt_s = symbol(1.5 * float(np.quantile(np.diff(recording.time_s), 0.75)))
         return Plant(load, {_NAME: actuator.model_copy(update=changes)}, initial, dt_s)
+
+    def _at_rest(self, actuator: Actuator, logged: Expr) -> Expr:
+        """Starting a resting log at its own output would hide an offset. Only the play is taken from the log."""
+        recording, symbol = self._recording, self._tape.symbol
+        steady = actuator.steady_output(shaped(actuator, symbol(recording.command[0]), WithinStep()), 0.0)
+        play = (actuator.backlash + getattr(actuator, "error_deadband", 0.0)) / 2
+        rest_s = symbol(recording.time_s[recording.resting_rows - 1] - recording.time_s[0])
+        has_settled = all_of(rest_s > 2 * actuator.command_delay_s + symbol(4 * recording.period_s), is_finite(steady))
+        return select(has_settled, clip(logged, steady - play, steady + play), logged)
 
     def _write_program(self) -> None:
         program, plant, recording = self._program, self._plant, self._recording
