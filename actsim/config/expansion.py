@@ -3,7 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from actsim.actuators import ACTUATORS
+from actsim.actuators.base import Actuator
 from actsim.config.config import Origins
+from actsim.config.document import OVERRIDE_SOURCE
 from actsim.config.merging import merge_keys
 from actsim.config.reading import read_document
 from actsim.config.validation import Reader
@@ -77,6 +80,23 @@ def _actuator_in(tree: dict[str, Any], chosen: Any) -> tuple[KeyPath, dict[str, 
     if "file" in actuators[name]:
         raise InputError("that file's actuator refers to yet another file. Name the last one here.")
     return ("actuators", name), actuators[name]
+
+
+def without_keys_of_the_old_type(
+    entry: dict[str, Any], spec: type[Actuator], path: KeyPath, origins: Origins
+) -> dict[str, Any]:
+    """Overriding an actuator's `type` leaves out the file's keys that only other types take."""
+
+    def is_overridden(name: str) -> bool:
+        return origins.locate(Problem("", (*path, name))).file == OVERRIDE_SOURCE
+
+    if not is_overridden("type"):
+        return entry
+    foreign = {name for other in ACTUATORS.values() for name in other.model_fields} - spec.model_fields.keys()
+    dropped = [name for name in entry if name in foreign and not is_overridden(name)]
+    if dropped:
+        origins.warnings.append(Problem(f"as {entry['type']}, it runs without the file's {', '.join(dropped)}.", path))
+    return {name: value for name, value in entry.items() if name not in dropped}
 
 
 def inline_log(signal: File, unit: str | None, path: KeyPath, origins: Origins, reader: Reader) -> Table | None:

@@ -12,7 +12,7 @@ from actsim.actuators.ideal import Ideal
 from actsim.config import cartpole
 from actsim.config.config import Config, Origins, origins_of
 from actsim.config.document import Document
-from actsim.config.expansion import expand_groups, inline_actuator, inline_log
+from actsim.config.expansion import expand_groups, inline_actuator, inline_log, without_keys_of_the_old_type
 from actsim.config.overrides import apply_overrides
 from actsim.config.reading import read_document
 from actsim.config.validation import Reader
@@ -158,6 +158,7 @@ class _Loader:
         spec = self.reader.type_of(ACTUATORS, entry, path)
         if spec is None:
             return None
+        entry = without_keys_of_the_old_type(entry, spec, path, self.origins)
         units = spec.units_in(entry)
         if input_unit and not same_unit(units.output, input_unit):
             unit_key = next((name for name in ("unit", "output_unit") if name in spec.model_fields), None)

@@ -17,7 +17,7 @@ from actsim.studies.cells import BLANK, Cell, Columns, cell_of, column_of, joine
 from actsim.studies.layout import FIXED, REDESIGN, run_command, settings
 from actsim.studies.parameters import Parameter, Survey
 from actsim.studies.population import refuse_repeats, whole_number
-from actsim.studies.search import ABOVE, Boundary, Search, Span
+from actsim.studies.search import ABOVE, BELOW, Boundary, Search, Span
 from actsim.studies.sheet import peak_metrics, sheet_lines
 from actsim.version import VERSION
 
@@ -26,6 +26,7 @@ DEFAULT_POINTS = 13
 _MOST_POINTS = 1000
 _DEFAULT_FACTOR = 30.0
 _NO_REQUIREMENTS = "the config has no requirements, so only a bad status fails. Add some under `requirements`."
+_RAGGED = "the verdict changes often, so a narrow failing stretch may have been missed. Search a narrower --range."
 Range = str | Sequence[Any]
 Summary = dict[str, Any]
 
@@ -91,6 +92,9 @@ class _Sizing:
     def _found(self, search: Search, side: str | None = None) -> Summary:
         """The boundary that counts is the one nearest the file's value, of those that pass on the wanted side."""
         present, rows = search.span.parameter.present, search.rows
+        if side is None and search.span.parameter.path.endswith("delay_s"):
+            # The question is how late it may be, even where a very short delay fails too.
+            side = next((BELOW for each in search.boundaries if each.passes == BELOW), None)
         start = present if present is not None else search.span.high if side == ABOVE else search.span.low
         candidates = [each for each in search.boundaries if side in (None, each.passes)]
         main = min(candidates, key=lambda each: abs(each.value - start), default=None)
@@ -118,6 +122,10 @@ class _Sizing:
             raise InputError(f"no value in the range is valid. At {rows['value'][0]:.6g}: {rows['reason'][0]}")
         warnings = self._runner.warnings + [_NO_REQUIREMENTS] * (not scenario.requirements) + self._invalid_warnings()
         warnings += [f"in some cases, {DOUBTFUL_WARNING}"] * any(DOUBTFUL in each for each in rows["reason"])
+        warnings += [
+            f"{path}: {_RAGGED}"
+            for path in {each.span.parameter.path: None for each in self._searches if len(each.boundaries) > 2}
+        ]
         summary = {"schema_version": SUMMARY_VERSION, "actsim_version": VERSION, "name": scenario.name}
         summary |= {"controller": FIXED if self._is_fixed else REDESIGN, "is_model_based": bool(scenario.requested())}
         summary |= {"present_passes": bool(self._own_row["passed"][0]), **found, "warnings": warnings}

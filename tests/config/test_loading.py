@@ -78,6 +78,12 @@ def test_a_bad_actuator_does_not_hide_misspelt_names():
     assert found == ["actuators.servo.time_constant_s", "commands.sevro", "requirements.actuators.servo.clipping.rates"]
 
 
+def test_setting_another_type_drops_the_old_type_s_keys_and_says_so():
+    (warning,) = actsim.validate(bench(SERVO | {"bias": 1}, 1), {"actuators.servo.type": "ideal"})
+    assert warning == "actuators.servo: as ideal, it runs without the file's time_constant_s."
+    assert "unknown key" in problems(bench(SERVO | {"type": "ideal"}, 1))[0]
+
+
 def test_a_blank_limit_is_not_taken_for_none(tmp_path):
     text = "actuators:\n  a:\n    type: ideal\n    command_max:\ncommands:\nsimulation: {dt_s: 1, duration_s: 1}"
     (problem,) = problems(written(tmp_path, text))

@@ -108,3 +108,11 @@ def test_the_trade_off_between_delay_and_bandwidth(servo):
 def test_bad_input_is_refused(servo, param, span, told):
     with pytest.raises(actsim.InputError, match=told):
         actsim.size(servo, param, span)
+
+
+def test_of_two_boundaries_in_a_delay_the_upper_one_is_the_answer():
+    servo = {"type": "ideal", "command_delay_s": 0.012}
+    requirements = {"actuators.servo.timing.t63_s": {"min": 0.0095, "max": 0.0305}}
+    config = bench(servo, step(1), requirements=requirements)
+    summary = actsim.size(config, "actuators.servo.command_delay_s", (0, 0.1)).summary
+    assert (summary["boundary"], summary["passes"], len(summary["boundaries"])) == (0.03, "below", 2)
