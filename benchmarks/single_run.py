@@ -1,7 +1,8 @@
 """One run of benchmarks/cartpole.json, beside zcartpole with Numba.
 
-Stepping is each tool's loop alone, as the median of several runs. actsim's includes every statistic of the summary and
-the call from Python. Whole processes write their files, and the two tools take turns. Memory is the peak resident size.
+Stepping is each tool's loop alone, on a model that is built and has run once, as a median. actsim's includes every
+statistic of the summary and the call from Python. Its first call, on cold processor caches, is shown beside that.
+Whole processes write their files, and the two tools take turns. Memory is the peak resident size.
 """
 
 import statistics
@@ -12,13 +13,24 @@ from pathlib import Path
 from harness import SCENARIO_FILE, program, report, run_process, scenario, zcartpole_step_s
 
 import actsim
+from actsim.loop.runner import Runner
+from actsim.loop.traced import Traced
 
-PROCESS_REPEATS = 7
+STEPPING_REPEATS, PROCESS_REPEATS = 9, 7
 
 
-def actsim_step_s(config):
-    runtimes = [actsim.run(config).summary["runtime"] for _ in range(15)]
-    return statistics.median(each["simulate_s"] / each["steps"] for each in runtimes)
+def step_times_s(config):
+    """Ours and theirs. They take turns, since the speed of a shared machine drifts."""
+    runner = Runner(Traced(actsim.load(config)))
+    steps = runner.run().figures["runtime.steps"][0]
+    turns = [
+        (
+            statistics.median(runner.run().figures["runtime.simulate_s"][0] for _ in range(200)) / steps,
+            zcartpole_step_s(config, 1),
+        )
+        for _ in range(STEPPING_REPEATS)
+    ]
+    return map(statistics.median, zip(*turns, strict=True))
 
 
 def stepping():
@@ -33,9 +45,11 @@ def stepping():
         (", three links", three, None),
     ):
         assert actsim.run(config).status == "caught"
-        ours_s, theirs_s = actsim_step_s(config), zcartpole_step_s(config)
+        ours_s, theirs_s = step_times_s(config)
         detail = f"{ours_s * 1e9:.0f} ns against {theirs_s * 1e6:.0f} us a step"
         yield report(f"stepping{name}: times as fast", theirs_s / ours_s, at_least=target, detail=detail)
+    first_s = statistics.median(actsim.run(plain).get("runtime.simulate_s") for _ in range(9))
+    yield report("the first call after loading, in ms", first_s * 1000)
 
 
 def whole_process(scratch):

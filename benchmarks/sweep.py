@@ -1,6 +1,7 @@
 """Sweeps of the headline cart-pole, as whole processes that write CSV to a file, with a warm kernel cache.
 
-- 100,000 cases over the time constant and the initial angle, on one core and on two. CPU time for each step and case
+- 100,000 cases over the time constant and the initial angle, on one core and on two, in turns; the best of five
+  counts, since other load only ever slows a run. CPU time for each step and case
   is set against zcartpole's stepping, and against the loop below, which is written for this one model in Numba. That
   loop is timed alone, without start-up, compiling or output, and must agree with the sweep's rows.
 - 1,000,000 cases on two cores, for time and peak memory.
@@ -107,7 +108,8 @@ def grid(lags, angles):
 
 def main(file):
     sweep(file, 1, *grid(2, 2))
-    one, two = (min(sweep(file, jobs, *grid(100, 1000)) for _ in range(2)) for jobs in (1, 2))
+    turns = [[sweep(file, jobs, *grid(100, 1000)) for jobs in (1, 2)] for _ in range(5)]
+    one, two = map(min, zip(*turns, strict=True))
     step_s, special_s, peer_s = one.cpu_s / (100_000 * STEPS), numba_step_s(file), zcartpole_step_s()
     million = sweep(file, 2, *grid(1000, 1000))
     designed_s = sweep(file, 1, "cart.mass_kg=0.5:2:20000").cpu_s / (20_000 * STEPS)

@@ -13,7 +13,22 @@ from actsim.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, print_error
 from actsim.errors import InputError
 from actsim.version import VERSION
 
-COMMANDS = ("run", "validate", "init", "convert", "schema", "sweep", "size", "step", "bode", "margins", "fit", "replay", "serve", "report")
+COMMANDS = (
+    "run",
+    "validate",
+    "init",
+    "convert",
+    "schema",
+    "sweep",
+    "size",
+    "step",
+    "bode",
+    "margins",
+    "fit",
+    "replay",
+    "serve",
+    "report",
+)
 """Each is the function of that name, in the module of that name."""
 
 

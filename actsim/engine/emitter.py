@@ -21,14 +21,17 @@ def function_attributes(lanes: int) -> str:
 
 class Emitter:
     def __init__(self, lanes: int, declarations: dict[str, None]) -> None:
-        self.lanes = lanes
         self.declarations = declarations
         self.lines: list[str] = []
-        self.real, self.whole, self.truth = (self.type_of(scalar) for scalar in ("double", "i64", "i1"))
+        self.set_lanes(lanes)
         self.known: dict[str, str] = {}
         """Instructions whose result is already at hand in the present block."""
         self.block = "entry"
         self._count = 0
+
+    def set_lanes(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.real, self.whole, self.truth = (self.type_of(scalar) for scalar in ("double", "i64", "i1"))
 
     def type_of(self, scalar: str) -> str:
         return scalar if self.lanes == 1 else f"<{self.lanes} x {scalar}>"

@@ -96,7 +96,8 @@ class _Function:
 
     def rows(self) -> str:
         out, program = self.out, self.shared.program
-        hot = sorted(self.shared.written_by(program.sections["each_row"]) - program.cold)
+        written = self.shared.written_by(program.sections["each_row"])
+        hot = [index for index in sorted(written) if id(program.registers[index]) not in program.cold_ids]
         self.local = {index: out.get(f"alloca {out.real}") for index in hot}
         for index, local in self.local.items():
             out.store(out.load(self._slot(index)), local)
@@ -128,7 +129,9 @@ class _Function:
 
     def _statements(self, statements: Sequence[Statement]) -> None:
         for statement in statements:
-            if isinstance(statement, Assign):
+            if isinstance(statement, Assign) and statement.alike > 1 and self.out.lanes == 1:
+                self._assign_as_vectors(statement)
+            elif isinstance(statement, Assign):
                 self._assign(statement)
             elif isinstance(statement, Block):
                 self._block(statement)
@@ -152,6 +155,21 @@ class _Function:
             self.out.store(value, self.local.get(index) or self._slot(index))
             written[index] = value
         self.current |= written
+
+    def _assign_as_vectors(self, statement: Assign) -> None:
+        """The first set's update, evaluated with a lane for each set."""
+        out, outer = self.out, self.current
+        firsts = [self.shared.register_index[id(each)] for each in statement.registers[:: statement.alike]]
+        addresses = [self._slot(index) for index in firsts]
+        out.set_lanes(statement.alike)
+        self.current = loaded = dict(zip(firsts, map(out.load, addresses), strict=True))
+        values = self._evaluate(self.graph.roots(statement)[:: statement.alike])
+        for index, address, value in zip(firsts, addresses, values, strict=True):
+            if value != loaded[index]:
+                out.store(out.number(value), address)
+        out.set_lanes(1)
+        self.current = outer
+        self._forget([statement])
 
     def _block(self, block: Block) -> None:
         out = self.out

@@ -9,7 +9,7 @@ CasADi's SX has no loops, memory or integers. A `Program` adds them, as a list o
 An expression is evaluated with the values that the registers have when its statement runs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -28,6 +28,8 @@ class Assign:
 
     registers: list[Expr]
     values: list[Expr]
+    alike: int = 1
+    """Above 1, it is one update made on so many sets of registers. See `Program.assign_alike`."""
 
 
 @dataclass
@@ -65,7 +67,7 @@ class Program:
     def __init__(self, flush_subnormals: bool = True) -> None:
         self.flush_subnormals = flush_subnormals
         self.registers: list[Expr] = []
-        self.cold: set[int] = set()
+        self.cold_ids: set[int] = set()
         self.intrinsics: list[Intrinsic] = []
         self.tables: list[Floats] = []
         self.line_count = 0
@@ -84,7 +86,7 @@ class Program:
         """
         symbol = ca.SX.sym("register")
         if cold:
-            self.cold.add(len(self.registers))
+            self.cold_ids.add(id(symbol))
         self.registers.append(symbol)
         self._initial.registers.append(symbol)
         self._initial.values.append(initial)
@@ -93,6 +95,17 @@ class Program:
     def assign(self, pairs: Iterable[tuple[Expr, Expr]]) -> None:
         changed = [(register, value) for register, value in pairs if register is not value]
         self._body.append(Assign([register for register, _ in changed], [value for _, value in changed]))
+
+    def assign_alike(self, sets: Sequence[Sequence[Expr]], update: Callable[..., Sequence[Expr]]) -> None:
+        """Updates each set of cold registers from itself and constants alone.
+
+        The registers are put side by side in memory, so that a kernel of one lane can do all the sets as one vector.
+        """
+        registers = [register for kind in zip(*sets, strict=True) for register in kind]
+        values = [value for kind in zip(*(update(*each) for each in sets), strict=True) for value in kind]
+        moved = set(map(id, registers))
+        self.registers = [each for each in self.registers if id(each) not in moved] + registers
+        self._body.append(Assign(registers, values, max(len(sets), 1)))
 
     def record(self, values: Iterable[Expr]) -> None:
         """Writes this row of the trajectory, if the caller gave a buffer."""

@@ -126,6 +126,8 @@ class Runner:
                 time_s = select(all_of(loop.program.running, loop.is_valid), loop.clock.time_s, math.nan)
                 loop.program.record([time_s, *(loop.columns[name] for name in self.columns)])
 
+        with loop.program.section("each_row"):
+            statistics.emit_backlog()
         loop.emit(observe)
         self._first_keys = list(results)
         self._first = _Pass(loop, [ca.SX(each) for each in results.values()], lanes)

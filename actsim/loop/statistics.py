@@ -12,6 +12,17 @@ from actsim.outputs import Figure
 from actsim.scenario import Requirement
 
 Window = Requirement | None
+Updates = list[tuple[Expr, Expr]]
+
+_FOLDS: dict[str, tuple[float, Callable[[Expr, Expr], Expr]]] = {
+    "min": (math.inf, lambda low, value: clip(low, None, value)),
+    "max": (-math.inf, lambda high, value: clip(high, value, None)),
+    "rms": (0.0, lambda squares, value: squares + value * value),
+}
+
+
+def _all_folded(last: Expr, *so_far: Expr) -> list[Expr]:
+    return [last, *(update(each, last) for (_, update), each in zip(_FOLDS.values(), so_far, strict=True))]
 
 
 class Statistics:
@@ -20,11 +31,26 @@ class Statistics:
     def __init__(self, loop: Loop) -> None:
         self.loop, self.program = loop, loop.program
         self._registers: dict[tuple[object, ...], Expr] = {}
-        self._each_row: list[tuple[Expr, Expr]] = []
-        self._at_end: list[tuple[Expr, Expr]] = []
+        self._each_row: Updates = []
+        self._series: dict[tuple[str, ...], dict[str, Expr]] = {}
+        """For each series, the register of its last value, and those of the folds over the values before that."""
+        self._at_end: Updates = []
+        self._ended_valid = self._on_last_row(loop.is_valid)
         self.status = self._on_last_row(loop.status)
         self.steps = self._on_last_row(clip(self.program.row - select(loop.is_valid, 0.0, 1.0), 0.0, None))
         self.final_time_s = loop.timeline.clock_at(self.steps).time_s
+
+    def emit_backlog(self) -> None:
+        """A row late, the folds wait for nothing, so the processor does them while it waits for the integrator."""
+        whole = [each for each in self._series.values() if each.keys() >= _FOLDS.keys()]
+        with self.program.when(self.program.row > 0):
+            self.program.assign_alike([[each[name] for name in ("final", *_FOLDS)] for each in whole], _all_folded)
+            self.program.assign(
+                (register, _FOLDS[name][1](register, each["final"]))
+                for each in self._series.values()
+                for name, register in each.items()
+                if name != "final" and not each.keys() >= _FOLDS.keys()
+            )
 
     def emit(self) -> None:
         """A row on which the run has diverged counts for nothing."""
@@ -77,13 +103,17 @@ class Statistics:
         if name == "peak":
             low, high = (self._of_series(key, value, each, window) for each in ("min", "max"))
             return ca.fmax(ca.fabs(low), ca.fabs(high))
-        if name == "rms":
-            return ca.sqrt(self._tally((*key, name), window, 0.0, lambda sum: sum + value * value) / self._rows(window))
         if name == "final":
             return self._tally((*key, name), window, math.nan, lambda _: value)
-        if name == "min":
-            return self._tally((*key, name), window, math.inf, lambda low: clip(low, None, value))
-        return self._tally((*key, name), window, -math.inf, lambda high: clip(high, value, None))
+        initial, update = _FOLDS[name]
+        if window is None:
+            last = self._of_series(key, value, "final", None)
+            series = self._series.setdefault(key, {"final": last})
+            so_far = series[name] = series[name] if name in series else self.program.register(initial, cold=True)
+            folded = select(self._ended_valid, update(so_far, last), so_far)
+        else:
+            folded = self._tally((*key, name), window, initial, lambda kept: update(kept, value))
+        return ca.sqrt(folded / self._rows(window)) if name == "rms" else folded
 
     def _clipping(self, actuator: str, limit: str, window: Window) -> Expr:
         is_clipped = self.loop.is_clipped(actuator, limit)
@@ -97,9 +127,7 @@ class Statistics:
         if name == "lag_s":
             error, rate = loop.lag_error(actuator), loop.columns[f"{actuator}.rate"]
             product = self._tally((name, actuator), None, 0.0, lambda sum: sum + error * rate)
-            return product / self._tally(
-                ("signals", f"{actuator}.rate", "rms"), None, 0.0, lambda sum: sum + rate * rate
-            )
+            return product / self._tally(("rate squared", actuator), None, 0.0, lambda sum: sum + rate * rate)
         is_clipped, row = loop.is_clipped(actuator), self.program.row
         if name == "first_clip_s":
             first = self._tally(

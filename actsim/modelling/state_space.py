@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import casadi as ca
 
 from actsim.modelling.formulas import MOST_STATES
-from actsim.modelling.symbols import Expr, column, entries, select
+from actsim.modelling.symbols import Expr, column, entries, reciprocal, select
 from actsim.modelling.tape import decide, require
 
 
@@ -63,7 +63,7 @@ def realise(numerator: Sequence[Expr], denominator: Sequence[Expr]) -> tuple[Sta
     """
     top, bottom = without_leading_zeros(numerator), without_leading_zeros(denominator)
     order = len(bottom) - 1
-    alphas = [each / bottom[0] for each in bottom[1:]]
+    alphas = [each * reciprocal(bottom[0]) for each in bottom[1:]]
     betas = [0.0] * (order + 1 - len(top)) + [each / bottom[0] for each in top]
     frequency: Expr = 1.0
     for power, alpha in enumerate(alphas, start=1):

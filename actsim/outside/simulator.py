@@ -148,7 +148,7 @@ class Simulator:
         listed = commands.tolist() if isinstance(commands, np.ndarray) else commands
         if not isinstance(listed, list | tuple) or len(listed) != len(self.names):
             raise InputError(
-                f"found {shown(listed)}. Give a list of {len(self.names)}, for {', '.join(self.names)}, or a map by name."
+                f"found {shown(listed)}. Give a list of {len(self.names)}, for {', '.join(self.names)}, or a map."
             )
         return dict(zip(self.names, listed, strict=True))
 

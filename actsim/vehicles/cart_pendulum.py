@@ -159,7 +159,7 @@ class CartPendulum(Vehicle):
 
     def rates(self, state: State, loads: Loads) -> State:
         force_n = loads.inputs["motor"] + loads.extra("cart_force_n")
-        accelerations = _solve_symmetric(*self.mass_matrix_and_forces(state, force_n))
+        accelerations = _accelerations(*self.mass_matrix_and_forces(state, force_n))
         speeds = [_VELOCITY, *self.omega_names()]
         return dict(zip(self.signal_units(), [*(state[name] for name in speeds), *accelerations], strict=True))
 
@@ -204,18 +204,21 @@ class CartPendulum(Vehicle):
         return Judgement(status, is_off_rail, events_s, {"steady_since_s": since_s, "fall_s": fall_s})
 
 
-def _solve_symmetric(lower: list[list[Expr]], forces: list[Expr]) -> list[Expr]:
-    """Elimination without pivoting, which a mass matrix never needs. The first pivot is constant, and costs nothing."""
+def _accelerations(lower: list[list[Expr]], forces: list[Expr]) -> list[Expr]:
+    """Eliminates the links from the outside in, with no pivoting, which a mass matrix never needs.
+
+    The force on the cart is known last, because the actuator feels the cart's speed, and this order needs it last.
+    """
     lower, forces, size = [list(row) for row in lower], list(forces), len(forces)
-    inverses = []
-    for pivot in range(size):
-        inverses.append(1 / lower[pivot][pivot] if pivot else reciprocal(lower[0][0]))
-        for i in range(pivot + 1, size):
-            factor = lower[i][pivot] * inverses[pivot]
+    inverses: dict[int, Expr] = {}
+    for pivot in reversed(range(size)):
+        inverses[pivot] = reciprocal(lower[pivot][pivot])
+        for i in range(pivot):
+            factor = lower[pivot][i] * inverses[pivot]
             forces[i] -= factor * forces[pivot]
-            for j in range(pivot + 1, i + 1):
-                lower[i][j] -= factor * lower[j][pivot]
-    solution = list(forces)
-    for i in reversed(range(size)):
-        solution[i] = (forces[i] - total(lower[j][i] * solution[j] for j in range(i + 1, size))) * inverses[i]
+            for j in range(i + 1):
+                lower[i][j] -= factor * lower[pivot][j]
+    solution: list[Expr] = []
+    for i in range(size):
+        solution.append(forces[i] * inverses[i] - total(lower[i][j] * inverses[i] * solution[j] for j in range(i)))
     return solution

@@ -35,6 +35,17 @@ def test_lanes_loop_and_stop_independently(lanes):
     np.testing.assert_array_equal(batch.read([total, evens]), expected)
 
 
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_alike_updates_equal_separate_ones(lanes):
+    program = Program()
+    sets = [[program.register(start * PARAMETER, cold=True), program.register(1, cold=True)] for start in range(11)]
+    with program.section("each_row"):
+        program.assign_alike(sets, lambda step, total: [step, ca.if_else(total < 9, total + step, total)])
+        program.record([total for _, total in sets])
+        program.assign([(program.running, program.row < 2)])
+    assert recorded(program, [1], lanes)[-1, :, 0].tolist() == [1, 4, 7, 10, 9, 11, 13, 15, 9, 10, 11]
+
+
 def test_an_assignment_reads_the_old_values():
     program = Program()
     first, second = program.register(0, cold=True), program.register(1)
