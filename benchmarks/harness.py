@@ -1,5 +1,6 @@
 """What the benchmarks share: the headline scenario, timing of calls and processes, and zcartpole's step time."""
 
+import compileall
 import json
 import os
 import statistics
@@ -35,7 +36,8 @@ def scenario():
 
 
 def program(name):
-    """A command that is installed beside this Python."""
+    """A command that is installed beside this Python. pip byte-compiles the peers, but not an editable install."""
+    compileall.compile_dir(Path(__file__).parents[1] / "actsim", quiet=1)
     return str(Path(sys.executable).with_name(name))
 
 

@@ -62,6 +62,8 @@ def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
 def main() -> None:
     # The matrices are tiny, so BLAS threads would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for Pydantic's plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Importing makes many objects and no garbage.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
