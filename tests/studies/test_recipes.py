@@ -1,8 +1,10 @@
 """The manual's examples, run as they stand."""
 
 import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -21,8 +23,14 @@ def folder(tmp_path, monkeypatch):
 
 def shell(page, word):
     (script,) = (block for block in code_blocks(f"docs/{page}", "sh") if word in block)
-    done = subprocess.run(["sh", "-e", "-c", script], capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
+    with subprocess.Popen(["sh", "-e", "-c", script], stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        try:
+            _, errors = process.communicate(timeout=120)
+        finally:
+            # A recipe that fails midway would leave its servers running.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 0, errors
 
 
 def test_the_shell_loop_and_xargs(folder):
