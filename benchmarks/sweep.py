@@ -4,12 +4,14 @@
   counts, since other load only ever slows a run. CPU time for each step and case
   is set against zcartpole's stepping, and against the loop below, which is written for this one model in Numba. That
   loop is timed alone, without start-up, compiling or output, and must agree with the sweep's rows.
-- 1,000,000 cases on two cores, for time and peak memory.
+- 1,000,000 cases on two cores, for time and peak memory. So long a run cannot slip between spells of other load as
+  the best short one does, so its ratio to the mean of five short runs before it and five after is shown too.
 - 20,000 cart masses, each with its own LQR design.
 """
 
 import csv
 import math
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -112,6 +114,8 @@ def main(file):
     one, two = map(min, zip(*turns, strict=True))
     step_s, special_s, peer_s = one.cpu_s / (100_000 * STEPS), numba_step_s(file), zcartpole_step_s()
     million = sweep(file, 2, *grid(1000, 1000))
+    around = [on_two for _, on_two in turns] + [sweep(file, 2, *grid(100, 1000)) for _ in range(5)]
+    mean_s = statistics.mean(usage.wall_s for usage in around)
     designed_s = sweep(file, 1, "cart.mass_kg=0.5:2:20000").cpu_s / (20_000 * STEPS)
     times = f"{one.wall_s:.1f} s and {two.wall_s:.1f} s"
     memory = f"{million.peak_memory_mb:.0f} MB and {two.peak_memory_mb:.0f} MB"
@@ -120,6 +124,7 @@ def main(file):
         report("Numba loop's step / a sweep's", special_s / step_s, at_least=1, detail=f"{special_s * 1e9:.0f} ns"),
         report("time on one core / on two", one.wall_s / two.wall_s, at_least=1.7, detail=times),
         report("time of 1,000,000 cases / of 100,000", million.wall_s / two.wall_s, at_most=11),
+        report("the same, against the mean run of 100,000", million.wall_s / mean_s, detail=f"{mean_s:.1f} s"),
         report("their peak memory", million.peak_memory_mb / two.peak_memory_mb, at_most=1.2, detail=memory),
         report(
             "zcartpole's step / a sweep's, one design a case", peer_s / designed_s, detail=f"{designed_s * 1e9:.1f} ns"
